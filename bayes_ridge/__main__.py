@@ -1,0 +1,3 @@
+from bayes_ridge.cli.app import main
+
+main()

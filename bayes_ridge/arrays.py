@@ -1,0 +1,40 @@
+"""The array type that every layer speaks, and the means to walk a large one in pieces."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+type Array = NDArray[Any]
+
+EPS = float(np.finfo(float).eps)
+CORES = min(8, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
+
+
+def blocks(n_rows: int, width: int, cells: int = 2**16, at_least: int = 1) -> Iterator[slice]:
+    """Cut `n_rows` rows of `width` numbers into slices of about `cells` numbers."""
+    step = max(at_least, cells // max(width, 1))
+    return (slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step))
+
+
+def in_threads[T, R](work: Callable[[T], R], items: Sequence[T]) -> list[R]:
+    """Map `work` over `items` on all cores. It pays for elementwise NumPy, which uses one."""
+    if len(items) < 2:
+        return [work(item) for item in items]
+    with ThreadPoolExecutor(CORES) as pool:
+        return list(pool.map(work, items))
+
+
+def frozen(values: Array) -> Array:
+    """A read-only copy, for a result to hold."""
+    copy = np.array(values)
+    copy.flags.writeable = False
+    return copy
+
+
+def squared_norms(rows: Array) -> Array:
+    """The sum of squares along the last axis, with no temporary array."""
+    return np.einsum("...j,...j->...", rows, rows)

@@ -1,0 +1,18 @@
+"""The ways in which the library refuses input."""
+
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """Input that cannot be used. The message names the cause and the remedy."""
+
+
+class ExactFitError(InputError):
+    """The predictors reproduce the response, which leaves nothing to learn the noise from."""
+
+
+def quoted(names: Iterable[object], most: int = 8) -> str:
+    """List names for a message, with control characters escaped and a long list cut short."""
+    texts = [str(name) for name in names]
+    shown = ", ".join(repr(text if len(text) <= 80 else text[:79] + "…") for text in texts[:most])
+    return shown if len(texts) <= most else f"{shown} and {len(texts) - most:,} more"

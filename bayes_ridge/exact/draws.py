@@ -1,0 +1,65 @@
+"""Independent draws from the exact posterior: λ, then σ given λ, then w given both."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayes_ridge.arrays import Array
+from bayes_ridge.exact.quadrature import normalise
+from bayes_ridge.exact.scales import Scales
+
+
+@dataclass(frozen=True)
+class Draws:
+    """Draws along the first axis. `w` has a column per column of the design, in the units of X."""
+
+    w: Array
+    intercept: Array
+    sigma: Array
+    sigma0: Array
+
+
+def draw_posterior(scales: Scales, size: int, rng: np.random.Generator) -> Draws:
+    evidence, S = scales.evidence, scales.evidence.spectrum
+    t = scales.log_lam.quantile(rng.random(size)) if len(scales.t) > 1 else np.full(size, scales.t[0])
+    u = _draw_log_sigma(scales, t, rng) if evidence.sigma_is_free else evidence.pinned_sigma(t)
+    sigma, sigma0 = np.exp(u), np.exp(u - t / 2)
+
+    root = 1 / np.sqrt(S.precision(np.exp(t)))
+    theta = rng.standard_normal((size, S.rank)) * sigma[:, None]
+    theta += S.s * S.c * root
+    theta *= root
+    w = theta @ S.V.T
+    if S.rank < S.p:  # the directions that the data never touch keep their prior
+        free = rng.standard_normal((size, S.p))
+        w += sigma0[:, None] * (free - free @ S.V @ S.V.T) * (S.untouched() > 0)
+    w /= S.scale
+    intercept = S.intercept_for(w) + S.intercept * sigma / np.sqrt(S.n) * rng.standard_normal(size)
+    return Draws(w, intercept, sigma, sigma0)
+
+
+def _draw_log_sigma(scales: Scales, t: Array, rng: np.random.Generator) -> Array:
+    """Rejection sampling: the log density is concave in u, so a tangent on each side of its peak bounds it."""
+    evidence, weight = scales.evidence, normalise(scales.log_joint)[0]
+    Q = evidence.penalty_terms(t)[1]
+    means = (weight * scales.u).sum(axis=1)
+    sds = np.sqrt((weight * (scales.u - means[:, None]) ** 2).sum(axis=1))
+    mean, sd = (np.interp(t, scales.t, a) if len(a) > 1 else np.full(len(t), a[0]) for a in (means, sds))
+
+    def tangent(side: int) -> tuple[Array, Array, Array]:
+        at = mean + side * sd
+        while (level := side * (slope := evidence.slope(t, Q, at)) * sd > -0.2).any():
+            at = at + side * sd * level / 2
+        return at, evidence.given(t, Q, at), slope
+
+    (left, f_left, rising), (right, f_right, falling) = tangent(-1), tangent(1)
+    apex = left + (f_right - f_left - falling * (right - left)) / (rising - falling)
+    height = f_left + rising * (apex - left)
+    u, todo = np.empty(len(t)), np.arange(len(t))
+    while len(todo):
+        up, down = rising[todo], falling[todo]
+        drop, slack = rng.standard_exponential((2, len(todo)))
+        u[todo] = apex[todo] - drop / np.where(rng.random(len(todo)) < down / (down - up), up, down)
+        with np.errstate(over="ignore"):
+            todo = todo[evidence.given(t[todo], Q[todo], u[todo]) < height[todo] - drop - slack]
+    return u

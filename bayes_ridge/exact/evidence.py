@@ -1,0 +1,122 @@
+"""The joint density of the data and the scales, with w and the intercept integrated out.
+
+In t = log λ and u = log σ, with m the rows less one for the intercept,
+
+    log p(y | σ, σ₀) = −½ Σ log(1 + s²/λ) − m u − Q(λ) / 2σ² + constant,    Q(λ) = rss + Σ c² λ / (s² + λ).
+
+So λ costs O(rank) and σ then costs O(1).
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayes_ridge.arrays import Array, blocks
+from bayes_ridge.exact.quadrature import cover, log_integral
+from bayes_ridge.exact.spectrum import Spectrum
+from bayes_ridge.priors import HalfFlat, Scale
+
+
+@dataclass(frozen=True)
+class Evidence:
+    spectrum: Spectrum
+    sigma: Scale
+    sigma0: Scale
+    depth: float
+
+    @property
+    def flat(self) -> bool:
+        """Whether w's prior is flat, so that λ = 0."""
+        return self.sigma0 == math.inf
+
+    @property
+    def dof(self) -> float:
+        return self.spectrum.dof - (self.spectrum.rank if self.flat else 0)
+
+    @property
+    def constant(self) -> float:
+        """What the log densities here leave out. The flat intercept's density counts as 1."""
+        S = self.spectrum
+        constant = -0.5 * (self.dof * math.log(2 * math.pi) + S.intercept * math.log(S.n))
+        if self.flat:
+            return constant - float(np.log(S.s).sum())
+        learns_lam = not (isinstance(self.sigma, float) and isinstance(self.sigma0, float))
+        return constant - math.log(2) * learns_lam  # t moves twice as fast as the log of either scale
+
+    def penalty_terms(self, t: Array) -> tuple[Array, Array]:
+        """−½ Σ log(1 + s²/λ) and Q(λ), each of t's shape."""
+        S = self.spectrum
+        if self.flat:
+            return np.zeros(t.shape), np.full(t.shape, S.rss)
+        inverse, log_det, Q = np.exp(-t.ravel()), np.empty(t.size), np.empty(t.size)
+        for part in blocks(t.size, S.rank):
+            ratio = 1 + inverse[part, None] * S.s**2
+            log_det[part], Q[part] = np.log(ratio).sum(axis=1), (1 / ratio) @ S.c**2
+        return -0.5 * log_det.reshape(t.shape), S.rss + Q.reshape(t.shape)
+
+    def given(self, t: Array, Q: Array, u: Array) -> Array:
+        """The terms of the log density that involve σ. They are concave in u."""
+        f = -self.dof * u - 0.5 * Q * np.exp(-2 * u)
+        if not isinstance(self.sigma, float):
+            f = f + self.sigma.log_density(u)
+        if not isinstance(self.sigma0, float):
+            f = f + self.sigma0.log_density(u - t / 2)
+        return f
+
+    def slope(self, t: Array, Q: Array, u: Array) -> Array:
+        """The derivative of `given` in u."""
+        slope = Q * np.exp(-2 * u) - self.dof
+        for scale, at in ((self.sigma, u), (self.sigma0, u - t / 2)):
+            if not isinstance(scale, float):
+                slope = slope + scale.slope(at)
+        return slope
+
+    def joint(self, t: Array, u: Array) -> Array:
+        log_det, Q = self.penalty_terms(t)
+        return log_det + self.given(t, Q, u)
+
+    @property
+    def sigma_is_free(self) -> bool:
+        """Whether σ is still uncertain once λ is known."""
+        return not isinstance(self.sigma, float) and (self.flat or not isinstance(self.sigma0, float))
+
+    def pinned_sigma(self, t: Array) -> Array:
+        """log σ at each t, where a fixed scale determines it."""
+        if isinstance(self.sigma, float):
+            return np.full(t.shape, math.log(self.sigma))
+        assert isinstance(self.sigma0, float)
+        return math.log(self.sigma0) + t / 2
+
+    def over_sigma(self, t: Array) -> tuple[Array, Array, Array]:
+        """For each of l values of t: a lattice in u (l, k), the log density on it, and its log integral."""
+        if not self.sigma_is_free:
+            u = self.pinned_sigma(t)
+            f = self.joint(t, u)
+            return u[:, None], f[:, None], f
+        t = t[:, None]
+        log_det, Q = self.penalty_terms(t)
+        # The likelihood alone has these bounds; the priors seldom move them.
+        m = max(self.dof, 1)
+        centre, room = 0.5 * np.log(Q[:, 0].clip(1e-300, 1e300) / m), 1.25 * self.depth / m
+        lo, hi = centre - 0.5 * math.log1p(2 * (room**0.5 + room)), centre + room**0.5 + room / 2
+        u, f = cover(lambda u, i: log_det[i] + self.given(t[i], Q[i], u), lo, hi, self.depth)
+        return u, f, log_integral(u, f)
+
+    def search_range(self) -> tuple[float, float]:
+        """An interval of t that holds every peak: each lies where the data or a prior sets a scale."""
+        S = self.spectrum
+        noise = [S.norms[-1] / math.sqrt(S.n), math.sqrt(S.rss / S.n), *_landmark(self.sigma)]
+        signal = _landmark(self.sigma0)
+        marks = []
+        if S.rank:
+            signal += [np.abs(S.c / S.s).max(), np.linalg.norm(S.c) / np.linalg.norm(S.s)]
+            marks += [S.s[0], S.s[-1]]
+        marks += [a / b for a in noise for b in signal if a > 0 and b > 0]
+        return 2 * math.log(min(marks, default=1)) - 6, 2 * math.log(max(marks, default=1)) + 6
+
+
+def _landmark(scale: Scale) -> list[float]:
+    if isinstance(scale, HalfFlat):
+        return []
+    return [scale if isinstance(scale, float) else scale.scale]

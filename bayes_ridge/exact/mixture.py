@@ -1,0 +1,176 @@
+"""The posterior of any linear function of w and the intercept: a mixture of Normals over the scales."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from bayes_ridge.arrays import Array, blocks, in_threads, squared_norms
+from bayes_ridge.exact.scales import Rule, Scales
+from bayes_ridge.exact.spectrum import Spectrum
+
+AGREEMENT = 2e-7
+"""Two successive rules must agree to this, in sds or nats; the larger one is then far closer."""
+
+
+@dataclass(frozen=True)
+class Linear:
+    """b linear functions of the parameters, each z·(w · scale) plus independent Normal noise.
+
+    Attributes
+    ----------
+    A : (b, r)
+        zV, the part of z that the data inform.
+    outside : (b,)
+        The squared length of the rest of z, which keeps its prior variance.
+    noise : float
+        The variance of the noise, in units of σ²: 1/n for the mean response, and 1 more for a new row.
+    """
+
+    A: Array
+    outside: Array
+    noise: float = 0.0
+
+    @classmethod
+    def of(cls, S: Spectrum, Z: Array, noise: float = 0.0) -> "Linear":
+        A = Z @ S.V
+        return cls(A, S.outside(Z, A), noise)
+
+    def given(self, S: Spectrum, lam: Array, rows: Array | slice = slice(None)) -> tuple[Array, Array]:
+        """At each λ, the means (l, b) and the variances in units of σ²."""
+        A, outside = self.A[rows], self.outside[rows]
+        variance = (1 / S.precision(lam)) @ (A * A).T + self.noise
+        if outside.any():
+            variance += outside / lam[:, None]
+        return S.solution(lam) @ A.T, variance
+
+
+@dataclass(frozen=True)
+class Mixture:
+    spectrum: Spectrum
+    scales: Scales
+
+    @cached_property
+    def _basis_moments(self) -> tuple[Array, Array, Array]:
+        """In the basis V: the mean, the mean conditional variance, and a factor of the rest (r, q)."""
+        S, rule = self.spectrum, self.scales.lattice
+        weight, solutions = rule.weight.sum(axis=1), S.solution(rule.lam)
+        mean = weight @ solutions
+        within = squared_norms(np.sqrt(rule.weight) * rule.sigma) @ (1 / S.precision(rule.lam))
+        between = (solutions - mean).T * np.sqrt(weight)
+        if min(between.shape) > 32:  # a smooth curve in λ spans only a few directions
+            relative = between / np.sqrt(within)[:, None]
+            values, vectors = np.linalg.eigh(relative.T @ relative)
+            between = between @ vectors[:, values > 1e-13]
+        return mean, within, between
+
+    def mean(self, f: Linear) -> Array:
+        return f.A @ self._basis_moments[0]
+
+    def variance(self, f: Linear) -> Array:
+        """The variance of each function; inf where it does not exist."""
+        _, within, between = self._basis_moments
+        variance = np.einsum("ij,ij,j->i", f.A, f.A, within) + squared_norms(f.A @ between)
+        if self.scales.tails.both <= 2:
+            variance[variance > 0] = np.inf
+        if (prior := f.outside > 0).any():
+            variance[prior] += f.outside[prior] * self.scales.mean_square("sigma0")
+        return variance + f.noise * self.scales.mean_square("sigma") if f.noise else variance
+
+    def covariance(self) -> Array:
+        """The covariance of w · scale, (p, p), supposing that it is finite."""
+        S, (_, within, between) = self.spectrum, self._basis_moments
+        root = np.hstack([S.V * np.sqrt(within), S.V @ between])
+        covariance = root @ root.T
+        if S.rank < S.p and np.isfinite(prior := self.scales.mean_square("sigma0")):
+            untouched = S.untouched()
+            projector = -(S.V @ S.V.T) * np.outer(untouched > 0, untouched > 0)
+            np.fill_diagonal(projector, untouched)
+            covariance += prior * projector
+        return covariance
+
+    def quantiles(self, f: Linear, probabilities: Sequence[float]) -> Array:
+        """Quantiles (len(probabilities), b), each from the smallest rule that has converged for it."""
+        found = np.full((len(probabilities), len(f.A)), np.nan)
+
+        def improve(rule: Rule, rows: Array) -> Array:
+            mean, variance = f.given(self.spectrum, rule.lam, rows)
+            unit = np.sqrt(np.maximum(variance, 1e-300))
+            start = found[:, rows]
+            new = [_quantile(q, rule, mean, unit, x) for q, x in zip(probabilities, start, strict=True)]
+            found[:, rows] = new
+            spread = np.exp((rule.weight * np.log(rule.sigma)).sum() + rule.weight.sum(axis=1) @ np.log(unit))
+            return (np.abs(new - start) <= AGREEMENT * spread + 1e-15 * np.abs(start)).all(axis=0)
+
+        self.settle(improve, len(f.A))
+        return found * ((squared_norms(f.A) + f.outside + f.noise) > 0)
+
+    def cdf(self, f: Linear, x: Array) -> Array:
+        """The probability that each function lies below its x."""
+        found = np.full(len(x), np.nan)
+
+        def improve(rule: Rule, rows: Array) -> Array:
+            mean, variance = f.given(self.spectrum, rule.lam, rows)
+            z = (x[rows] - mean) / np.sqrt(np.maximum(variance, 1e-300))
+            old, found[rows] = found[rows], np.tensordot(rule.weight, ndtr(z[:, None] / rule.sigma[..., None]))
+            return np.abs(found[rows] - old) <= AGREEMENT
+
+        self.settle(improve, len(x))
+        return found
+
+    def settle(self, improve: Callable[[Rule, Array], Array], count: int) -> Array:
+        """Call `improve(rule, rows)` with ever larger rules until it says that each row has converged.
+
+        The lattice is the last resort. Returns the rows that had not converged even there.
+        """
+
+        def unsettled(rule: Rule, rows: Array) -> Array:
+            width = max(rule.weight.size, self.spectrum.rank // 8)
+            parts = [rows[part] for part in blocks(len(rows), width, at_least=4)]
+            return np.concatenate([rows[:0], *in_threads(lambda part: part[~improve(rule, part)], parts)])
+
+        rows = np.arange(count)
+        if count * self.scales.u.size > 2**16:  # with less work, building the rules costs more than it saves
+            for rule in self.scales.rules():
+                if not len(rows := unsettled(rule, rows)):
+                    return rows
+        return unsettled(self.scales.lattice, rows)
+
+
+def _quantile(q: float, rule: Rule, mean: Array, unit: Array, start: Array) -> Array:
+    """Solve Σ weight · Φ((x − mean) / (σ · unit)) = q for each of b columns, by guarded Halley steps."""
+    if q > 0.5:  # the lower tail is the one that floats hold well
+        return -_quantile(1 - q, rule, -mean, unit, -start)
+    at_lam, at_sigma = np.nonzero(rule.weight > 1e-13 * q)
+    weight = rule.weight[at_lam, at_sigma]
+    mean, sd = mean[at_lam], unit[at_lam] * rule.sigma[at_lam, at_sigma, None]
+    own = mean + ndtri(q) * sd  # the mixture's quantile lies among those of its components
+    lo, hi = own.min(axis=0), own.max(axis=0)
+    if len(weight) == 1:
+        return lo
+    centre, spread = own[weight.argmax()], sd[weight.argmax()]
+    x = np.where(np.isnan(start), weight @ own, start).clip(lo, hi)
+    found, todo, inverse = np.empty(len(x)), np.arange(len(x)), 1 / sd
+    for attempt in range(200):
+        z = (x - mean) * inverse
+        kernel = np.exp(-0.5 * z * z) * inverse
+        gap, density = weight @ ndtr(z) - q, weight @ kernel
+        lo, hi = np.where(gap < 0, x, lo), np.where(gap < 0, hi, x)
+        with np.errstate(all="ignore"):
+            newton = -gap * np.sqrt(2 * np.pi) / density
+            bend = -0.5 * newton * (weight @ (kernel * z * inverse)) / density
+            step = newton / (1 + bend.clip(-0.5, 0.5))
+            done = (np.abs(gap) < 1e-3 * q) & (np.abs(bend * newton) < 1e-7 * spread) & (np.abs(bend) < 1e-3)
+        found[todo] = np.where(done, x + step, x)
+        done |= hi - lo <= 1e-12 * spread + 1e-15 * np.abs(x)
+        if done.all():
+            return found
+        x = x + step
+        # Bisect where Halley strays, on a scale that crosses a heavy tail in a few steps.
+        middle = (np.arcsinh((lo - centre) / spread) + np.arcsinh((hi - centre) / spread)) / 2
+        x = np.where((lo < x) & (x < hi) & (attempt < 20), x, centre + spread * np.sinh(middle))
+        todo, x, lo, hi, centre, spread = (a[~done] for a in (todo, x, lo, hi, centre, spread))
+        mean, inverse = mean[:, ~done], inverse[:, ~done]
+    raise ArithmeticError("a quantile of the posterior did not converge")

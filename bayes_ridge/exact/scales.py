@@ -1,0 +1,179 @@
+"""The posterior of σ and σ₀, as weighted nodes over which everything else is averaged."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from bayes_ridge.arrays import Array
+from bayes_ridge.exact.evidence import Evidence
+from bayes_ridge.exact.quadrature import Distribution, cover, gauss_rule, log_integral, normalise
+from bayes_ridge.exact.spectrum import Spectrum
+from bayes_ridge.exact.tails import Tails, find_tails
+from bayes_ridge.priors import Scale
+
+_ORDERS = ((1, 2), (2, 3), (4, 4), (7, 5), (12, 7), (20, 10), (32, 14))  # nodes in λ, and in σ for each
+
+
+@dataclass(frozen=True)
+class Rule:
+    """l values of λ, k values of σ for each, and weights (l, k) that sum to 1."""
+
+    lam: Array
+    sigma: Array
+    weight: Array
+
+
+@dataclass(frozen=True)
+class Scales:
+    """The posterior on a lattice of t = log λ (l,) and u = log σ (l, k). A pinned axis has length 1."""
+
+    evidence: Evidence
+    tails: Tails
+    t: Array
+    u: Array
+    log_joint: Array
+    log_marginal: Array
+    _rules: dict[tuple[int, int], Rule] = field(default_factory=dict, repr=False)
+
+    @cached_property
+    def lattice(self) -> Rule:
+        weight = normalise(self.log_marginal)[0][:, None] * normalise(self.log_joint)[0]
+        sigma, sigma0 = self.evidence.sigma, self.evidence.sigma0
+        if isinstance(sigma, float) and isinstance(sigma0, float):  # spare them the trip through logs
+            return Rule(np.array([sigma**2 / sigma0**2]), np.array([[sigma]]), weight)
+        return Rule(np.exp(self.t), np.exp(self.u), weight)
+
+    @property
+    def log_mass(self) -> float:
+        """The log of the likelihood's integral over the priors, an improper one counting as density 1."""
+        total = self.log_marginal[0] if len(self.t) == 1 else log_integral(self.t, self.log_marginal)
+        return float(total + self.evidence.constant)
+
+    def rules(self) -> Iterator[Rule]:
+        """Ever larger Gauss rules for this posterior. The lattice comes after the last of them."""
+        for order in _ORDERS:
+            if self.u.size > 1:
+                if order not in self._rules:
+                    self._rules[order] = self._gauss(*order)
+                yield self._rules[order]
+
+    def _gauss(self, n_lam: int, n_sigma: int) -> Rule:
+        t, weight = self.t, self.lattice.weight.sum(axis=1)
+        if len(t) > 1:
+            # What gets averaged levels off as either scale vanishes, and so does this variable.
+            middle = weight @ t
+            x, weight = (a[0] for a in gauss_rule(np.tanh((t - middle) / 4)[None], weight[None], n_lam))
+            t = middle + 4 * np.arctanh(x.clip(-1 + 1e-15, 1 - 1e-15))
+        u, f, _ = self.evidence.over_sigma(t)
+        inner = normalise(f)[0]
+        if u.shape[1] > 1:
+            u, inner = gauss_rule(u, inner, n_sigma)
+        return Rule(np.exp(t), np.exp(u), weight[:, None] * inner)
+
+    def fixed(self, name: str) -> float | None:
+        """The value of 'sigma', 'sigma0' or 'lam', if it is not uncertain."""
+        if name == "lam":
+            return float(self.lattice.lam[0]) if len(self.t) == 1 else None
+        value = getattr(self.evidence, name)
+        return value if isinstance(value, float) else None
+
+    def _logs(self, name: str) -> Array:
+        t = self.t[:, None]
+        return {"sigma": self.u, "sigma0": self.u - t / 2, "lam": t + 0 * self.u}[name]
+
+    def _has_moment(self, name: str, order: int) -> bool:
+        if name == "lam":  # every prior on σ₀ is positive at 0, where 1/σ₀² is not integrable
+            return self.fixed("sigma0") is not None and self.tails.has_moment(2 * order)
+        return self.tails.has_moment(order) if name == "sigma" else self.tails.has_moment(0, order)
+
+    def moments(self, name: str) -> tuple[float, float]:
+        """The mean and sd of 'sigma', 'sigma0' or 'lam'; inf where they do not exist."""
+        if (value := self.fixed(name)) is not None:
+            return value, 0.0
+        if not self._has_moment(name, 1):
+            return math.inf, math.inf
+        weight, values = self.lattice.weight, np.exp(self._logs(name).clip(max=700))
+        mean = float((weight * values).sum())
+        if not self._has_moment(name, 2):
+            return mean, math.inf
+        return mean, mean * float(np.linalg.norm(np.sqrt(weight) * (values / mean - 1)))
+
+    def typical(self, name: str) -> float:
+        """The geometric mean of 'sigma', 'sigma0' or 'lam'."""
+        return float(np.exp((self.lattice.weight * self._logs(name)).sum()))
+
+    def mean_square(self, name: str) -> float:
+        mean, sd = self.moments(name)
+        return mean**2 + sd**2
+
+    @cached_property
+    def log_lam(self) -> Distribution:
+        return Distribution.on(self.t, self.log_marginal)
+
+    def quantiles(self, name: str, q: Array) -> Array:
+        """Quantiles of 'sigma', 'sigma0' or 'lam'."""
+        if (value := self.fixed(name)) is not None:
+            return np.full(len(q), value)
+        if name == "lam":
+            return np.exp(self.log_lam.quantile(q))
+        if self.evidence.flat:
+            return np.exp(Distribution.on(self.u[0], self.log_joint[0]).quantile(q))
+        if not self.evidence.sigma_is_free:
+            t = self.log_lam.quantile(q if name == "sigma" else 1 - q)
+            return np.exp(self.evidence.pinned_sigma(t) - (name == "sigma0") * t / 2)
+        centre, width, stretched = self._marginals[name]
+        return np.exp(centre + width * np.sinh(stretched.quantile(q)))
+
+    @cached_property
+    def _marginals(self) -> dict[str, tuple[float, float, Distribution]]:
+        return {name: self._marginal(name) for name in ("sigma", "sigma0")}
+
+    def _marginal(self, name: str) -> tuple[float, float, Distribution]:
+        """The distribution of x, where log(scale) = centre + width · sinh(x), with λ integrated out.
+
+        The stretch lets one lattice hold both a sharp peak and the long tail towards zero.
+        """
+        weight, logs = self.lattice.weight, self._logs(name)
+        heaviest = np.unravel_index(weight.argmax(), weight.shape)
+        centre, width = logs[heaviest], 8 * (self.u[heaviest[0], 1] - self.u[heaviest[0], 0])
+        lean, held = (0.5 if name == "sigma0" else 0.0), weight > 1e-13
+        ends = np.arcsinh((np.array([[logs[held].min()], [logs[held].max()]]) - centre) / width)
+        t_lo, t_hi = self.t[held.any(axis=1)][[0, -1]]
+
+        def log_density(x: Array, _: object) -> Array:
+            at, one = centre + width * np.sinh(x.T), np.ones(x.size)
+            t, f = cover(lambda t, i: self.evidence.joint(t, at[i] + lean * t), t_lo * one, t_hi * one, 24)
+            return log_integral(t, f) + np.log(np.cosh(x))
+
+        x, f = cover(log_density, ends[0] - 0.05, ends[1] + 0.05, 22, size=65)
+        return centre, width, Distribution.on(x[0], f[0])
+
+
+def integrate_scales(spectrum: Spectrum, sigma: Scale, sigma0: Scale) -> Scales:
+    """The posterior of the scales, each of which is a number or a prior."""
+    tails = find_tails(spectrum, sigma, sigma0)
+    evidence = Evidence(spectrum, sigma, sigma0, tails.depth)
+    if evidence.flat:
+        t = np.array([-np.inf])
+    elif isinstance(sigma, float) and isinstance(sigma0, float):
+        t = np.array([2 * math.log(sigma / sigma0)])
+    else:
+        return _search(evidence, tails)
+    return Scales(evidence, tails, t, *evidence.over_sigma(t))
+
+
+def _search(evidence: Evidence, tails: Tails) -> Scales:
+    seen: list[tuple[Array, tuple[Array, Array, Array]]] = []
+
+    def log_marginal(t: Array, _: object) -> Array:
+        seen[:] = [(t[0].copy(), evidence.over_sigma(t[0]))]
+        return seen[0][1][2][None]
+
+    lo, hi = evidence.search_range()
+    size = max(65, int(hi - lo) + 1)
+    t = cover(log_marginal, np.array([lo]), np.array([hi]), evidence.depth, size, step=0.5)[0][0]
+    last, values = seen[0]
+    return Scales(evidence, tails, t, *(values if np.array_equal(last, t) else evidence.over_sigma(t)))

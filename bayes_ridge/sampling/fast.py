@@ -1,0 +1,83 @@
+"""The fast form: the textbook density over reduced data, in coordinates where it is a unit Normal.
+
+The prior and the likelihood are still evaluated on w, and the change of variables comes with its
+Jacobian. So a wrong change of variables can cost time, but cannot change the answer.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+
+from bayes_ridge.arrays import Array
+from bayes_ridge.exact.spectrum import Spectrum
+from bayes_ridge.priors import Scale
+from bayes_ridge.sampling.textbook import scale_variable
+
+
+@dataclass(frozen=True)
+class FastForm:
+    """`scatter` is a factor of the scatter of [X y], and is the data. `basis` only guides the coordinates."""
+
+    scatter: Array
+    basis: Spectrum
+    sigma: Scale
+    sigma0: Scale
+
+    @property
+    def structure(self) -> tuple[object, ...]:
+        """Forms with the same structure differ only in their `data`, and can share compiled code."""
+        S = self.basis
+        return type(self.sigma), type(self.sigma0), self.sigma0 == math.inf, S.intercept, S.rank < S.p
+
+    @property
+    def data(self) -> dict[str, Array]:
+        S = self.basis
+        data = {"F": self.scatter[:, :-1], "f": self.scatter[:, -1], "n": S.n, "centre": S.centre}
+        data |= {"scale": S.scale, "V": S.V, "s": S.s, "c": S.c}
+        for name, scale in (("sigma", self.sigma), ("sigma0", self.sigma0)):
+            parts = {"": scale} if isinstance(scale, float) else {f"_{k}": v for k, v in vars(scale).items()}
+            data |= {name + suffix: value for suffix, value in parts.items()}
+        return {name: np.array(value, float, order="C") for name, value in data.items()}
+
+    def model(self) -> pm.Model:
+        """Free: `z`, `level` if there is an intercept, and the learned scales. Derived: `w`, `intercept`."""
+        S, data = self.basis, self.data
+        with pm.Model() as model:
+            F, f, n, centre, scale, V, s, c = (
+                pm.Data(name, data[name]) for name in ("F", "f", "n", "centre", "scale", "V", "s", "c")
+            )
+            sigma = scale_variable("sigma", self.sigma, pm.Data)
+            sigma0 = scale_variable("sigma0", self.sigma0, pm.Data)
+
+            z = pm.Flat("z", shape=(scale.shape[0],))
+            precision = s**2 + (sigma / sigma0) ** 2
+            mean, sd = s * c / precision, sigma / pt.sqrt(precision)
+            jacobian = pt.log(sd).sum() - pt.log(scale).sum()
+            if S.rank < S.p:
+                seen = z @ V
+                scaled = V @ (mean + sd * seen) + sigma0 * (z - V @ seen)
+                jacobian += (z.shape[0] - s.shape[0]) * pt.log(sigma0)
+            else:
+                scaled = V @ (mean + sd * z)
+            w = pm.Deterministic("w", scaled / scale)
+
+            misfit = pt.sum(((f - F @ w) / sigma) ** 2)
+            if S.intercept:
+                level = pm.Flat("level")  # the fitted value at the mean row, in sds from ȳ
+                pm.Deterministic("intercept", centre[-1] - centre[:-1] @ w + sigma / pt.sqrt(n) * level)
+                misfit, jacobian = misfit + level**2, jacobian + pt.log(sigma / pt.sqrt(n))
+            if self.sigma0 != math.inf:
+                pm.Potential("prior", pm.logp(pm.Normal.dist(0, sigma0 / scale), w).sum())
+            pm.Potential("likelihood", -0.5 * misfit - n * pt.log(sigma * np.sqrt(2 * np.pi)))
+            pm.Potential("jacobian", jacobian)
+        return model
+
+    def origin(self) -> Array:
+        """The z at which w = 0, for fixed scales."""
+        assert isinstance(self.sigma, float) and isinstance(self.sigma0, float)
+        S, lam = self.basis, (self.sigma / self.sigma0) ** 2
+        seen = -S.solution(lam) * np.sqrt(S.precision(lam)) / self.sigma
+        return S.V @ seen if S.rank < S.p else seen

@@ -1,0 +1,121 @@
+"""The mode and NUTS draws of the fast form."""
+
+import math
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor
+import pytensor.tensor as pt
+from pymc.pytensorf import compile as compile_graph
+from pytensor.compile.mode import Mode
+from pytensor.graph.replace import clone_replace
+
+from bayes_ridge.arrays import Array
+from bayes_ridge.exact.draws import Draws
+from bayes_ridge.sampling.fast import FastForm
+
+UNCOMPILED = Mode(linker="py", optimizer=None)
+"""For graphs that run a few times, where compiling would cost more than it saves."""
+
+_TUNE = 400
+_STATISTICS = ("diverging", "energy", "n_steps", "step_size", "depth", "logp", "mean_tree_accept")
+
+
+def find_mode(form: FastForm) -> tuple[Array, float]:
+    """`pm.find_MAP` at fixed scales, started from w = 0: the coefficients and the intercept."""
+    with warnings.catch_warnings():
+        # At the mode the line search runs out of digits and says so. The checks judge where it stopped.
+        warnings.filterwarnings("ignore", "The optimizer did not converge")
+        found = pm.find_MAP(
+            "Newton-CG",
+            model=form.model(),
+            use_hess=False,
+            use_hessp=True,
+            initvals={"z": form.origin()},
+            jitter=False,
+            return_inferencedata=True,
+            progressbar=False,
+            compile_kwargs={"mode": UNCOMPILED},
+            tol=1e-15,
+            maxiter=200,
+        ).posterior
+    return found["w"].values[0, 0], found["intercept"].item() if "intercept" in found else 0.0
+
+
+@dataclass(frozen=True)
+class _Compiled:
+    """A function of the free parameters and the data named in `inputs`: log density, gradient, results."""
+
+    function: Callable[..., Any]
+    inputs: list[str]
+
+
+_compiled: dict[tuple[object, ...], _Compiled] = {}
+
+
+def _compile(model: pm.Model) -> _Compiled:
+    """PyMC's log density over one vector: the scalars in the model's order, then z.
+
+    The data are arguments, so Numba's cache on disk serves every data set.
+    """
+    x = pt.vector("x")
+    scalars = [value for value in model.value_vars if value.name != "z"]
+    unpacked = {value: x[k] for k, value in enumerate(scalars)}
+    unpacked[model.rvs_to_values[model["z"]]] = x[len(scalars) :]
+    data = {shared: shared.type(shared.name) for shared in model.data_vars}
+    tail = pt.stack([model.named_vars.get(name, np.float64(0)) for name in ("intercept", "sigma", "sigma0")])
+    results = model.replace_rvs_by_values([pt.concatenate([model["w"], tail])])
+    logp, results = clone_replace([model.logp(), *results], unpacked | data)
+    outputs = [logp, pytensor.grad(logp, x), results]
+    function = compile_graph([x, *data.values()], outputs, mode="NUMBA", on_unused_input="ignore")
+    return _Compiled(function.vm.jit_fn, [shared.name for shared in data])
+
+
+def run_nuts(
+    form: FastForm, start: dict[str, float], draws: int, chains: int, rng: np.random.Generator
+) -> tuple[Draws, dict[str, Array]]:
+    """Draws, chain after chain, and the sampler's statistics (chain, draw). Learned scales begin near `start`."""
+    import nutpie
+    from nutpie.compiled_pyfunc import from_pyfunc
+
+    if form.structure not in _compiled:
+        _compiled[form.structure] = _compile(form.model())
+    compiled, named = _compiled[form.structure], form.data
+    function, data = compiled.function, [named[name] for name in compiled.inputs]
+    centre = np.array([*map(math.log, start.values()), *np.zeros(form.basis.intercept + form.basis.p)])
+    function(centre, *data)  # Numba loads or compiles here, not inside the sampler's thread
+
+    def log_density(x: Array) -> tuple[float, Array]:
+        logp, gradient, _ = function(x, *data)
+        return float(logp), gradient
+
+    target = from_pyfunc(
+        len(centre),
+        lambda: log_density,
+        lambda *seeds: lambda x: {"results": function(x, *data)[2]},
+        [np.dtype(float)],
+        [(form.basis.p + 3,)],
+        ["results"],
+        make_initial_point_fn=lambda seed: centre + np.random.default_rng(seed).uniform(-1, 1, len(centre)),
+        reparameterized_names=[],
+    )
+    trace = nutpie.sample(
+        target,
+        draws=draws,
+        tune=_TUNE * (2 if start else 1),
+        chains=chains,
+        cores=1,  # the density holds the interpreter's lock
+        seed=int(rng.integers(2**32)),
+        target_accept=0.95 if start else 0.8,
+        save_warmup=False,
+        progress_bar=False,
+    )
+    if trace.posterior.sizes["draw"] < draws or trace.posterior["results"][:, -1, 0].isnull().any():
+        raise KeyboardInterrupt  # nutpie swallows it, and returns what it has
+    results = trace.posterior["results"].values.reshape(chains * draws, -1)
+    statistics = {name: trace.sample_stats[name].values for name in _STATISTICS}
+    return Draws(results[:, :-3], *results[:, -3:].T), statistics

@@ -1,0 +1,195 @@
+"""Read CSV, TSV and space-separated text, a few megabytes at a time.
+
+The csv module reads the first and last lines and any piece that is irregular. Polars reads the rest.
+"""
+
+import csv
+import io
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TextIO
+
+import charset_normalizer
+import numpy as np
+import polars as pl
+
+from bayes_ridge import limits
+from bayes_ridge.errors import InputError
+from bayes_ridge.tables.grid import Layout, Row, find_layout, has_content, to_batch, without_footer
+from bayes_ridge.tables.source import Batch, Dialect, Source
+
+HEAD_CHARACTERS = 2**20
+PIECE_CHARACTERS = 2**23
+_SEPARATORS = ("\t", ";", "|", ",", " ")  # a comma may be a decimal mark, so the others come first
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+
+
+def open_delimited(path: Path, dialect: Dialect) -> Source:
+    notes: list[str] = []
+    pieces = _pieces(path, dialect.encoding or _encoding(path, notes))
+    text, progress, last = next(pieces)
+    if declared := re.match(r'"?sep=(.)"?\n', text):  # Excel's own way to name it
+        text = text[declared.end() - 1 :]
+    separator = dialect.separator or (declared[1] if declared else _find_separator(text))
+    rows = _rows(text, separator, 0)
+    layout = find_layout(rows, dialect)
+    notes += layout.notes
+
+    def regular(rows: list[Row], progress: float, last: bool) -> Batch:
+        rows = without_footer(rows, notes, "line") if last else rows
+        if dialect.header is None or layout.header:
+            _refuse_short_rows(rows, layout)
+        return to_batch(rows, layout, "line", progress)
+
+    def rest(needed: Sequence[str], numeric: Sequence[str], line: int = text.count("\n")) -> Iterator[Batch]:
+        for piece, progress, last in pieces:
+            frame = None if last else _read_quickly(piece, separator, layout, numeric)
+            if frame is None:
+                yield regular(_rows(piece, separator, line), progress, last)
+                line += piece.count("\n")
+            else:
+                yield Batch(frame, np.arange(line + 1, line + 1 + len(frame)), progress)
+                line += len(frame)
+
+    head = regular(rows[layout.first :], progress, last)
+    return Source(head, rest, dialect, "line", separator != ";", layout.unnamed, notes)
+
+
+def _encoding(path: Path, notes: list[str]) -> str:
+    with path.open("rb") as file:
+        sample = file.read(HEAD_CHARACTERS)
+    if len(sample) == HEAD_CHARACTERS:  # end on a whole character
+        sample = sample[: sample.rfind(b"\n") // 4 * 4].rstrip(bytes(range(128, 256)))
+    guess = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1).best()
+    if guess and guess.encoding == "cp1252":
+        notes.append("The file is not UTF-8, and was read as Windows-1252. If names look wrong, give --encoding.")
+    return guess.encoding if guess else "utf_8"
+
+
+def _pieces(path: Path, encoding: str) -> Iterator[tuple[str, float, bool]]:
+    """Whole records of the file's text, the share read so far, and whether the piece is the last."""
+    try:
+        with path.open(encoding=encoding) as file:
+            total = max(1, os.fstat(file.fileno()).st_size)
+            text = _read_records(file, HEAD_CHARACTERS).removeprefix("\ufeff")
+            while text.count("\n") < 50 and (more := _read_records(file, HEAD_CHARACTERS)):
+                text += more
+            if "\0" in text:
+                raise UnicodeError
+            head = True
+            while following := _read_records(file, PIECE_CHARACTERS):
+                if len(following) < 2**16:  # too short to stand alone, so the footer is sought in both
+                    text += following
+                    continue
+                yield text, file.buffer.tell() / total, False
+                text, head = following, False
+            cut = text.find("\n", max(0, len(text) - 2**16)) + 1
+            if not head and 0 < cut < len(text) - 2**15 and not text.count('"', 0, cut) % 2:
+                yield text[:cut], 1.0, False
+                text = text[cut:]
+            yield text, 1.0, True
+    except UnicodeError as error:
+        raise InputError(
+            f"The file is not {encoding} text. Give its --encoding (such as cp1252), or use a CSV, Parquet "
+            "or Excel file."
+        ) from error
+    except LookupError as error:
+        raise InputError(f"--encoding {encoding!r} is not a known text encoding. Try utf-8 or cp1252.") from error
+
+
+def _read_records(file: TextIO, size: int) -> str:
+    """About `size` characters, up to the end of a line that is not inside quotes."""
+    parts = [file.read(size)]
+    quotes = parts[0].count('"') if '"' in parts[0] else 0
+    for _ in range(1000):  # a lone quote, as in 5" nail, never closes
+        parts.append(file.readline(limits.LINE_CHARACTERS))
+        if len(parts[-1]) == limits.LINE_CHARACTERS:
+            raise InputError(f"A line is longer than the limit of {limits.LINE_CHARACTERS:,} characters.")
+        quotes += parts[-1].count('"')
+        if not (quotes % 2 and parts[-1]):
+            break
+    return "".join(parts)
+
+
+def _reader(lines: Iterator[str], separator: str) -> Iterator[list[str]]:
+    if separator == " ":
+        lines = (line.strip().replace("\t", " ") + "\n" for line in lines)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+def _find_separator(text: str) -> str:
+    """The separator that splits the most lines into the same number of cells, two or more."""
+    lines = [line for line in text.split("\n", 200)[:200] if line.strip()][: max(10, 10**6 // (1 + text.find("\n") % 10**6))]
+
+    def agreement(separator: str) -> float:
+        try:
+            widths = Counter(len(cells) for cells in _reader(iter(lines), separator))
+        except csv.Error:
+            return 0
+        if widths[1] > 0.8 * widths.total() or not widths:
+            return 0
+        return max(count for width, count in widths.items() if width > 1) / widths.total()
+
+    scores = {separator: agreement(separator) for separator in _SEPARATORS}
+    best = max(scores.values())
+    if best < 0.4 or (scores[" "] == best and scores[","] > 0.5 * best):
+        return max(_SEPARATORS[:-1], key=lambda separator: scores[separator])
+    return next(separator for separator in _SEPARATORS if scores[separator] >= 0.75 * best)
+
+
+def _rows(text: str, separator: str, before: int) -> list[Row]:
+    """The rows of `text` that hold anything. `before` lines of the file came earlier."""
+    rows, line = [], before + 1
+    try:
+        for cells in _reader(io.StringIO(text), separator):
+            inside = "".join(cells).count("\n")
+            if inside > 1 and any(_swallowed_rows(cell, separator, len(rows[-1][1]) if rows else 2) for cell in cells):
+                raise csv.Error
+            if has_content(cells):
+                rows.append((line, cells))
+            line += 1 + inside
+    except csv.Error as error:
+        raise InputError(f"Line {line} opens a quote that is not closed. Close or remove it.") from error
+    return rows
+
+
+def _swallowed_rows(cell: str, separator: str, width: int) -> bool:
+    return separator != " " and any(part.count(separator) >= max(1, width - 1) for part in cell.split("\n")[1:-1])
+
+
+def _refuse_short_rows(rows: list[Row], layout: Layout) -> None:
+    """A row that lacks separators may have lost any of its values, so the rest cannot be placed."""
+    width = max(k + 1 for k, name in enumerate(layout.names) if name not in layout.unnamed)
+    for line, cells in rows:
+        if len(cells) < width and len(cells) != len(layout.header) and not cells[0].lstrip().startswith("#"):
+            raise InputError(
+                f"Line {line} has {len(cells)} value(s) but the table has {width} columns. "
+                "Mark each missing value with NA, or remove the line."
+            )
+
+
+def _read_quickly(text: str, separator: str, layout: Layout, numeric: Sequence[str]) -> pl.DataFrame | None:
+    """The piece by Polars, one row per line; or None if anything in it needs a closer look."""
+    if separator == " " or ' "' in text:
+        return None
+    data, numbers = text.encode(), set(numeric)
+    for parsed in (numbers, set()):
+        schema = {name: pl.Float64 if name in parsed else pl.String for name in layout.names}
+        try:
+            frame = pl.read_csv(data, has_header=False, separator=separator, schema=schema, null_values="NA")
+        except pl.exceptions.PolarsError:
+            continue
+        words = [name for name in layout.names if name not in parsed]
+        if '"' in text and len(frame) != data.count(b"\n"):
+            return None
+        if frame[:, -1].has_nulls() and data.count(separator.encode()) != len(frame) * (frame.width - 1):
+            return None
+        if frame[:, 0].has_nulls() and frame.select(pl.all_horizontal(pl.all().is_null()).any()).item():
+            return None
+        if words and (frame[words[0]] == words[0]).any():
+            return None
+        return frame
+    return None

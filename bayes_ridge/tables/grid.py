@@ -1,0 +1,148 @@
+"""Find the table in a grid of text: its header, and what stands above, below and among its rows."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from bayes_ridge.errors import InputError
+from bayes_ridge.tables.design import fold, tidy
+from bayes_ridge.tables.numbers import MISSING_NUMBER, is_missing, read_numbers
+from bayes_ridge.tables.source import Batch, Dialect, require_distinct
+
+type Row = tuple[int, Sequence[str]]
+"""A line number and its cells."""
+
+_FILLED = re.compile(r"[^\s,;]")  # a file saved again under another separator leaves runs of the old one
+_TOTAL = re.compile(r"(grand |sub)?(totals?|sum|mean|average|summe|gesamt)( *:)?")
+_ROWS_SEEN = 200
+
+
+@dataclass(frozen=True)
+class Layout:
+    """`first` is the position of the first row of data, and `header` the header's cells as they stand."""
+
+    names: tuple[str, ...]
+    unnamed: frozenset[str]
+    header: tuple[str, ...]
+    first: int
+    notes: tuple[str, ...]
+
+
+def has_content(cells: Sequence[str]) -> bool:
+    return any(map(_FILLED.search, cells))
+
+
+def _extent(cells: Sequence[str]) -> int:
+    """The number of cells up to the last that holds anything."""
+    return next((k for k in range(len(cells), 0, -1) if _FILLED.search(cells[k - 1])), 0)
+
+
+def find_layout(rows: Sequence[Row], dialect: Dialect) -> Layout:
+    """The layout of a grid that has no empty rows."""
+    if not rows:
+        raise InputError("The file is empty. Give a table with a row for each observation.")
+    seen = [cells for _, cells in rows[:_ROWS_SEEN]]
+    if dialect.header is None:
+        at, first = _find_header(seen, [line for line, _ in rows[:_ROWS_SEEN]], dialect)
+    elif dialect.header == 0:
+        at, first = None, 0
+    else:
+        at = next((k for k, (line, _) in enumerate(rows) if line == dialect.header), None)
+        if at is None:
+            raise InputError(f"--header names line {dialect.header}, which is empty or beyond the file's top.")
+        first = at + 1
+    body = [cells for _, cells in rows[first : first + _ROWS_SEEN]]
+    if not body:
+        raise InputError("The file has a header but no rows of data.")
+    header = [] if at is None else [tidy(cell) if _FILLED.search(cell) else "" for cell in rows[at][1]]
+    usual = Counter(map(len, body)).most_common(1)[0][0]
+    labels = header
+    if header and len(header) == usual - 1 and any(_extent(cells) == usual for cells in body):
+        labels = ["", *header]  # R leaves the row names' column out of the header
+        if len({cells[0] for cells in body}) < len(body):
+            raise InputError(
+                f"The header has {len(header)} names but the rows have {usual} values, and the first column "
+                "is not row names. Add the missing name, or give --separator if a value was split."
+            )
+    labels = labels + [""] * (usual - len(labels))
+    names = [label or f"column{k + 1}" for k, label in enumerate(labels)]
+    require_distinct(names)
+    notes = []
+    if at is None and dialect.header is None:
+        notes.append(f"No header was found, so the columns are called column1 to column{len(names)}.")
+    if dialect.header is None and (above := first if at is None else at):
+        notes.append(f"Skipped {above} line{'s' * (above > 1)} of text above the table.")
+    unnamed = frozenset(name for name, label in zip(names, labels, strict=True) if header and not label)
+    return Layout(tuple(names), unnamed, tuple(header), first, tuple(notes))
+
+
+def _find_header(rows: list[Sequence[str]], lines: list[int], dialect: Dialect) -> tuple[int | None, int]:
+    """The positions of the header, if any, and of the first row of data."""
+    width = max(map(len, rows))
+    rows = rows[: max(30, 100_000 // width)]
+    cells = pl.Series([cell for row in rows for cell in [*row, *[""] * (width - len(row))]], dtype=pl.String)
+    number = ~(np.isnan(read_numbers(cells, ".")) & np.isnan(read_numbers(cells, ","))).reshape(-1, width)
+    text = ~number & ~is_missing(cells, (*MISSING_NUMBER, *dialect.missing)).reshape(-1, width)
+    filled = cells.str.contains(_FILLED.pattern).to_numpy().reshape(-1, width)
+    count = filled.sum(axis=1)
+    broad = count >= max(min(2, count.max()), 0.6 * np.percentile(count, 90))
+    later = np.flatnonzero(broad)[broad.sum() // 2 :]
+    numeric = number[later].sum(axis=0) > text[later].sum(axis=0)
+    is_data = broad & number[:, numeric].any(axis=1) & ~text[:, numeric].any(axis=1)
+    first = int(is_data.argmax()) if is_data.any() else len(rows)
+    above = [k for k in range(first) if broad[k]]
+    if above:
+        # The fullest line is the header; among equals, the first that no gap parts from the data.
+        at = max(above, key=lambda k: (count[k], is_data.any() * (lines[k] - k), -k))
+        return at, at + 1
+    given = [cell.strip() for cell in rows[first] if cell.strip()]
+    if len(given) > 1 and given == [str(k) for k in range(len(given))]:  # pandas' default names
+        return first, first + 1
+    return None, first
+
+
+def to_batch(rows: Sequence[Row], layout: Layout, place: str, progress: float = 1.0) -> Batch:
+    """Rows of data as columns of text."""
+    width, lines, body = len(layout.names), [], []
+    first_name = next((k for k, name in enumerate(layout.header) if name), 0)
+    for line, cells in rows:
+        if layout.header and cells[first_name : first_name + 1] == [layout.header[first_name]]:
+            if all(tidy(a) == b for a, b in zip(cells, layout.header, strict=False) if b):
+                continue  # files joined end to end repeat the header
+        if len(cells) != width:
+            if _extent(cells) > width:
+                raise InputError(
+                    f"{place.capitalize()} {line} has {_extent(cells)} values but the table has {width} columns. "
+                    "Put quotes around text that holds the separator, or give --separator or --header."
+                )
+            if cells[0].lstrip().startswith("#"):
+                continue
+            cells = [*cells[:width], *[""] * (width - len(cells))]
+        lines.append(line)
+        body.append(cells)
+    columns = zip(*body, strict=True) if body else [()] * width
+    frame = pl.DataFrame([pl.Series(n, c, pl.String) for n, c in zip(layout.names, columns, strict=True)])
+    return Batch(frame, np.array(lines, int), progress)
+
+
+def without_footer(rows: list[Row], notes: list[str], place: str) -> list[Row]:
+    """The last rows of a table, less any totals and footnotes under it."""
+    end = len(rows)
+    while end > max(2, len(rows) - 10):
+        line, cells = rows[end - 1]
+        k, label = next((k, cell) for k, cell in enumerate(cells) if _FILLED.search(cell))
+        others = [row for _, row in rows[max(0, len(rows) - _ROWS_SEEN) : end - 1] if len(row) > k]
+        words = [cell for cell in cells if _FILLED.search(cell)]
+        prose = all(re.search(r"[^\W\d]{2}", cell) and fold(cell) not in MISSING_NUMBER for cell in words)
+        sparse = 2 * len(words) <= np.median([_extent(row) for row in others] or [0])
+        gap = line > rows[end - 2][0] + 1
+        remark = sparse and prose and (gap or " " in label.strip() or end < len(rows))
+        if not (remark or _TOTAL.fullmatch(fold(label))) or any(row[k] == label for row in others):
+            break
+        notes.append(f"Skipped {place} {line}, {tidy(label)[:40]!r}, as a total or a footnote.")
+        end -= 1
+    return rows[:end]

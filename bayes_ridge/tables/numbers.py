@@ -1,0 +1,45 @@
+"""Numbers as people write them: decimal commas, thousands separators, currency, and marks for 'missing'."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from bayes_ridge.arrays import Array
+
+MISSING = ("", "na", "n/a", "n.a.", "nan", "null", "?", "#n/a", "#na", "<na>", "\\n")
+MISSING_NUMBER = (*MISSING, ".", "-", "--", "–", "—", "none", "missing", "nat")
+"""Among categories these could be real values, so they count as missing only among numbers."""
+
+_SPACES = " '’\u00a0\u202f\u2009"
+
+
+def is_missing(cells: pl.Series, marks: Sequence[str]) -> Array:
+    return cells.str.strip_chars().str.to_lowercase().is_in(list(marks)).fill_null(True).to_numpy()
+
+
+def read_numbers(cells: pl.Series, decimal: str) -> Array:
+    """The value of each cell of text, given the decimal mark; NaN where it is not a number."""
+    group = "," if decimal == "." else "."
+    swapped = cells if decimal == "." else cells.str.replace_many([",", "."], [".", ","])
+    values = swapped.cast(pl.Float64, strict=False).to_numpy(writable=True)
+    odd = np.flatnonzero(np.isnan(values))
+    if len(odd):
+        text = (
+            cells.gather(odd)
+            .str.replace_all(r"^\s*['=]?\x22?|\x22?\s*$|\s*\p{Sc}\s*", "")
+            .str.replace(r"^[−–]", "-")
+            .str.replace(r"^\((.+)\)$", "-$1")
+        )
+        percent = text.str.ends_with("%").fill_null(False).to_numpy()
+        text, marks = text.str.strip_suffix("%").str.strip_chars(), f"[{group}{_SPACES}]"
+        grouped = text.str.contains(rf"^[-+]?[1-9]\d{{0,2}}({marks}\d\d)*({marks}\d{{3}})+([{decimal}]\d*)?$")
+        text = text.str.replace_all(marks, "").zip_with(grouped.fill_null(False), text)
+        text = text.str.replace(group, "x", literal=True).str.replace(",", ".", literal=True)
+        values[odd] = text.cast(pl.Float64, strict=False).to_numpy() / np.where(percent, 100, 1)
+    return values
+
+
+def stacked(frame: pl.DataFrame, names: Sequence[str]) -> pl.Series:
+    """The named text columns end to end, so that one call can treat thousands of them."""
+    return pl.concat([frame[name] for name in names], rechunk=True) if names else pl.Series([], dtype=pl.String)
