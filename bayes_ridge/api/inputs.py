@@ -81,7 +81,9 @@ def _from_frame(frame: Any, like: Design | None) -> tuple[Design, Array, tuple[s
 
 def _numbers(name: str, value: Any) -> Array:
     if hasattr(value, "toarray"):
-        raise InputError(f"{name} is a sparse matrix. Give {name}.toarray(), or its rows in batches to fit_batches.")
+        raise InputError(
+            f"{name} is a sparse matrix. Give {name}.toarray(), or its rows in batches to fit_batches."
+        )
     try:
         if isinstance(value, np.ma.MaskedArray):
             value = value.astype(float).filled(np.nan)
@@ -94,7 +96,9 @@ def _numbers(name: str, value: Any) -> Array:
             "For categories, give X as a data frame."
         ) from error
     if array.dtype.kind not in "fiub":
-        raise InputError(f"{name} must hold real numbers, but its type is {array.dtype}. Convert it to float.")
+        raise InputError(
+            f"{name} must hold real numbers, but its type is {array.dtype}. Convert it to float."
+        )
     return array
 
 
@@ -109,14 +113,18 @@ def _conform(matrix: Array, design: Design | None) -> Array:
     if design and design.factors:
         raise InputError("The fit has categories, so X must be a data frame with the same column names.")
     if design and matrix.shape[1] != design.width:
-        raise InputError(f"X has {matrix.shape[1]} column(s), but {design.width} are needed, as in the first rows.")
+        raise InputError(
+            f"X has {matrix.shape[1]} column(s), but {design.width} are needed, as in the first rows."
+        )
     return matrix
 
 
 def _vector(name: str, value: Any, X: Any, n: int) -> Array:
     vector = _numbers(name, value).astype(float, copy=False)
     if vector.shape not in ((n,), (n, 1)):
-        raise InputError(f"{name} must have one value for each of X's {n:,} rows, but its shape is {vector.shape}.")
+        raise InputError(
+            f"{name} must have one value for each of X's {n:,} rows, but its shape is {vector.shape}."
+        )
     labelled = all(is_pandas(item) or is_pandas(item, "Series") for item in (X, value))
     if labelled and not X.index.equals(value.index) and X.index.isin(value.index).all():
         raise InputError(
@@ -203,4 +211,6 @@ def generator(seed: Any) -> np.random.Generator:
     try:
         return np.random.default_rng(seed)
     except (TypeError, ValueError) as error:
-        raise InputError(f"seed must be a whole number that is 0 or more, a Generator or None; got {seed!r}.") from error
+        raise InputError(
+            f"seed must be a whole number that is 0 or more, a Generator or None; got {seed!r}."
+        ) from error

@@ -24,7 +24,11 @@ class Options:
 
     @classmethod
     def of(
-        cls, sigma: object = None, sigma0: object = None, fit_intercept: object = True, standardize: object = None
+        cls,
+        sigma: object = None,
+        sigma0: object = None,
+        fit_intercept: object = True,
+        standardize: object = None,
     ) -> "Options":
         """The user's options, checked."""
         flat = isinstance(sigma0, Real) and float(sigma0) == math.inf
@@ -61,4 +65,6 @@ class Options:
 def _scale(name: str, value: object) -> Scale | None:
     if value is None or isinstance(value, PRIORS):
         return value
-    return positive(name, value, "To learn it from the data, leave it out or give a prior such as HalfNormal.")
+    return positive(
+        name, value, "To learn it from the data, leave it out or give a prior such as HalfNormal."
+    )

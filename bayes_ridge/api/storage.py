@@ -48,7 +48,10 @@ def write_fit(posterior: "Posterior", path: str | os.PathLike[str]) -> None:
     })  # fmt: skip
     with replacing(path) as scratch, h5netcdf.File(scratch, "w") as file:
         file.attrs.update(
-            format=FORMAT, format_version=VERSION, description=description, sha256=_digest(description, arrays)
+            format=FORMAT,
+            format_version=VERSION,
+            description=description,
+            sha256=_digest(description, arrays),
         )
         for name, values in arrays.items():
             for dimension, size in zip(_DIMENSIONS[name], values.shape, strict=True):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayes_ridge.arrays import Array
-from bayes_ridge.exact.quadrature import normalise
+from bayes_ridge.exact.quadrature import Distribution, normalise
 from bayes_ridge.exact.scales import Scales
 
 
@@ -21,7 +21,9 @@ class Draws:
 
 def draw_posterior(scales: Scales, size: int, rng: np.random.Generator) -> Draws:
     evidence, S = scales.evidence, scales.evidence.spectrum
-    t = scales.log_lam.quantile(rng.random(size)) if len(scales.t) > 1 else np.full(size, scales.t[0])
+    t = np.full(size, scales.t[0])
+    if len(scales.t) > 1:
+        t = Distribution.on(scales.t, scales.log_marginal, refinement=16).quantile(rng.random(size))
     u = _draw_log_sigma(scales, t, rng) if evidence.sigma_is_free else evidence.pinned_sigma(t)
     sigma, sigma0 = np.exp(u), np.exp(u - t / 2)
 

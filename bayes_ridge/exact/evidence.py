@@ -100,7 +100,7 @@ class Evidence:
         m = max(self.dof, 1)
         centre, room = 0.5 * np.log(Q[:, 0].clip(1e-300, 1e300) / m), 1.25 * self.depth / m
         lo, hi = centre - 0.5 * math.log1p(2 * (room**0.5 + room)), centre + room**0.5 + room / 2
-        u, f = cover(lambda u, i: log_det[i] + self.given(t[i], Q[i], u), lo, hi, self.depth)
+        u, f = cover(lambda u, i: log_det[i] + self.given(t[i], Q[i], u), lo, hi, self.depth, size=41)
         return u, f, log_integral(u, f)
 
     def search_range(self) -> tuple[float, float]:

@@ -13,8 +13,9 @@ from scipy.special import ndtr
 from bayes_ridge.arrays import Array
 from bayes_ridge.errors import InputError
 from bayes_ridge.exact.leverage import project_rows
-from bayes_ridge.exact.mixture import AGREEMENT, Linear, Mixture
+from bayes_ridge.exact.mixture import Linear, Mixture
 from bayes_ridge.exact.reduction import Reduction, merge, reduce_rows
+from bayes_ridge.exact.rules import AGREEMENT
 from bayes_ridge.exact.scales import Rule, Scales, integrate_scales
 from bayes_ridge.exact.spectrum import decompose
 
@@ -48,7 +49,9 @@ def leave_one_out(X: Array, y: Array, weights: Array | None, mixture: Mixture) -
         raise InputError("Leave-one-out needs at least two rows when there is an intercept.")
     data = project_rows(X, y, weights, S)
     if scales.evidence.flat and (alone := np.flatnonzero(data.slack == 0)).size:
-        raise _improper(alone[0], "It alone determines a coefficient, whose prior is flat; learn or fix sigma0.")
+        raise _improper(
+            alone[0], "It alone determines a coefficient, whose prior is flat; learn or fix sigma0."
+        )
     found = np.full((5, len(y)), np.nan)
     typical_sigma = scales.typical("sigma")
 
@@ -69,7 +72,7 @@ def leave_one_out(X: Array, y: Array, weights: Array | None, mixture: Mixture) -
             return _is_covered(weight, log_weight)
         return (change <= AGREEMENT).all(axis=0)
 
-    hard = mixture.settle(improve, len(y))
+    hard = mixture.ladder.settle(improve, len(y), scales.lattice)
     if len(hard):
         found[:3, hard] = _refit(X, y, np.ones(len(y)) if weights is None else weights, hard, mixture)
     return LeaveOneOut(*found)

@@ -1,18 +1,16 @@
 """The posterior of any linear function of w and the intercept: a mixture of Normals over the scales."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from bayes_ridge.arrays import Array, blocks, in_threads, squared_norms
+from bayes_ridge.arrays import Array, squared_norms
+from bayes_ridge.exact.rules import AGREEMENT, Ladder
 from bayes_ridge.exact.scales import Rule, Scales
 from bayes_ridge.exact.spectrum import Spectrum
-
-AGREEMENT = 2e-7
-"""Two successive rules must agree to this, in sds or nats; the larger one is then far closer."""
 
 
 @dataclass(frozen=True)
@@ -91,20 +89,28 @@ class Mixture:
             covariance += prior * projector
         return covariance
 
+    @cached_property
+    def ladder(self) -> Ladder:
+        return Ladder(self.scales)
+
     def quantiles(self, f: Linear, probabilities: Sequence[float]) -> Array:
         """Quantiles (len(probabilities), b), each from the smallest rule that has converged for it."""
         found = np.full((len(probabilities), len(f.A)), np.nan)
 
-        def improve(rule: Rule, rows: Array) -> Array:
+        def improve(rule: Rule, rows: Array, wanted: list[int]) -> Array:
             mean, variance = f.given(self.spectrum, rule.lam, rows)
-            unit = np.sqrt(np.maximum(variance, 1e-300))
-            start = found[:, rows]
-            new = [_quantile(q, rule, mean, unit, x) for q, x in zip(probabilities, start, strict=True)]
-            found[:, rows] = new
+            unit, settled = np.sqrt(np.maximum(variance, 1e-300)), np.ones(len(rows), bool)
             spread = np.exp((rule.weight * np.log(rule.sigma)).sum() + rule.weight.sum(axis=1) @ np.log(unit))
-            return (np.abs(new - start) <= AGREEMENT * spread + 1e-15 * np.abs(start)).all(axis=0)
+            for k in wanted:
+                old = found[k, rows]
+                found[k, rows] = new = _quantile(probabilities[k], rule, mean, unit, old)
+                settled &= np.abs(new - old) <= AGREEMENT * spread + 1e-15 * np.abs(old)
+            return settled
 
-        self.settle(improve, len(f.A))
+        # A median can need far more nodes than the ends of an interval, so it goes its own way.
+        for is_median in {q == 0.5 for q in probabilities}:
+            wanted = [k for k, q in enumerate(probabilities) if (q == 0.5) == is_median]
+            self.ladder.settle(partial(improve, wanted=wanted), len(f.A), self.ladder.compact)
         return found * ((squared_norms(f.A) + f.outside + f.noise) > 0)
 
     def cdf(self, f: Linear, x: Array) -> Array:
@@ -114,45 +120,37 @@ class Mixture:
         def improve(rule: Rule, rows: Array) -> Array:
             mean, variance = f.given(self.spectrum, rule.lam, rows)
             z = (x[rows] - mean) / np.sqrt(np.maximum(variance, 1e-300))
-            old, found[rows] = found[rows], np.tensordot(rule.weight, ndtr(z[:, None] / rule.sigma[..., None]))
+            old, found[rows] = (
+                found[rows],
+                np.tensordot(rule.weight, ndtr(z[:, None] / rule.sigma[..., None])),
+            )
             return np.abs(found[rows] - old) <= AGREEMENT
 
-        self.settle(improve, len(x))
+        self.ladder.settle(improve, len(x), self.ladder.compact)
         return found
-
-    def settle(self, improve: Callable[[Rule, Array], Array], count: int) -> Array:
-        """Call `improve(rule, rows)` with ever larger rules until it says that each row has converged.
-
-        The lattice is the last resort. Returns the rows that had not converged even there.
-        """
-
-        def unsettled(rule: Rule, rows: Array) -> Array:
-            width = max(rule.weight.size, self.spectrum.rank // 8)
-            parts = [rows[part] for part in blocks(len(rows), width, at_least=4)]
-            return np.concatenate([rows[:0], *in_threads(lambda part: part[~improve(rule, part)], parts)])
-
-        rows = np.arange(count)
-        if count * self.scales.u.size > 2**16:  # with less work, building the rules costs more than it saves
-            for rule in self.scales.rules():
-                if not len(rows := unsettled(rule, rows)):
-                    return rows
-        return unsettled(self.scales.lattice, rows)
 
 
 def _quantile(q: float, rule: Rule, mean: Array, unit: Array, start: Array) -> Array:
     """Solve Σ weight · Φ((x − mean) / (σ · unit)) = q for each of b columns, by guarded Halley steps."""
     if q > 0.5:  # the lower tail is the one that floats hold well
         return -_quantile(1 - q, rule, -mean, unit, -start)
-    at_lam, at_sigma = np.nonzero(rule.weight > 1e-13 * q)
+    at_lam, at_sigma = np.nonzero(rule.weight > 1e-11 * q)
     weight = rule.weight[at_lam, at_sigma]
     mean, sd = mean[at_lam], unit[at_lam] * rule.sigma[at_lam, at_sigma, None]
-    own = mean + ndtri(q) * sd  # the mixture's quantile lies among those of its components
-    lo, hi = own.min(axis=0), own.max(axis=0)
+    normal, inverse = ndtri(q), 1 / sd
+    own = mean + normal * sd  # the mixture's quantile lies among those of its components
     if len(weight) == 1:
-        return lo
-    centre, spread = own[weight.argmax()], sd[weight.argmax()]
+        return own[0]
+    # Where the components nearly coincide, a second-order expansion about them is already the answer.
+    height = weight @ inverse
+    x = weight @ (own * inverse) / height
+    apart = np.abs(x - own) * inverse
+    square = apart * apart
+    if ((1 + normal**2) * (weight @ (square * apart)) < 1e-7).all():
+        return x + 0.5 * normal * (weight @ square) / height
+    lo, hi, centre, spread = own.min(axis=0), own.max(axis=0), own[weight.argmax()], sd[weight.argmax()]
     x = np.where(np.isnan(start), weight @ own, start).clip(lo, hi)
-    found, todo, inverse = np.empty(len(x)), np.arange(len(x)), 1 / sd
+    found, todo = np.empty(len(x)), np.arange(len(x))
     for attempt in range(200):
         z = (x - mean) * inverse
         kernel = np.exp(-0.5 * z * z) * inverse

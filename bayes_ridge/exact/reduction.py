@@ -147,10 +147,8 @@ def _blocked_qr(X: Array, y: Array, weights: Array | None, origin: Array) -> Arr
 
 
 def _compress(stack: Array) -> Array:
-    """A factor with the same cross-products as `stack` and no more rows than columns."""
+    """The triangle with the same cross-products as `stack`, which has at least as many rows as columns."""
     width = stack.shape[1]
-    if len(stack) <= width:
-        return stack
     return np.triu(lapack.dgeqrt(min(32, width), stack, overwrite_a=True)[0][:width])
 
 

@@ -10,9 +10,7 @@ from bayes_ridge.arrays import EPS, Array, blocks
 from bayes_ridge.exact.spectrum import Spectrum
 
 
-def refine(
-    X: Array, y: Array, weights: Array | None, spectrum: Spectrum, lam: float
-) -> tuple[Array, float]:
+def refine(X: Array, y: Array, weights: Array | None, spectrum: Spectrum, lam: float) -> tuple[Array, float]:
     """The ridge solution and its intercept, refined unless the problem is both large and easy."""
     S = spectrum
     coef = S.coef(lam)

@@ -1,20 +1,17 @@
 """The posterior of σ and σ₀, as weighted nodes over which everything else is averaged."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from bayes_ridge.arrays import Array
 from bayes_ridge.exact.evidence import Evidence
-from bayes_ridge.exact.quadrature import Distribution, cover, gauss_rule, log_integral, normalise
+from bayes_ridge.exact.quadrature import Distribution, cover, log_integral, normalise
 from bayes_ridge.exact.spectrum import Spectrum
 from bayes_ridge.exact.tails import Tails, find_tails
 from bayes_ridge.priors import Scale
-
-_ORDERS = ((1, 2), (2, 3), (4, 4), (7, 5), (12, 7), (20, 10), (32, 14))  # nodes in λ, and in σ for each
 
 
 @dataclass(frozen=True)
@@ -36,7 +33,6 @@ class Scales:
     u: Array
     log_joint: Array
     log_marginal: Array
-    _rules: dict[tuple[int, int], Rule] = field(default_factory=dict, repr=False)
 
     @cached_property
     def lattice(self) -> Rule:
@@ -51,27 +47,6 @@ class Scales:
         """The log of the likelihood's integral over the priors, an improper one counting as density 1."""
         total = self.log_marginal[0] if len(self.t) == 1 else log_integral(self.t, self.log_marginal)
         return float(total + self.evidence.constant)
-
-    def rules(self) -> Iterator[Rule]:
-        """Ever larger Gauss rules for this posterior. The lattice comes after the last of them."""
-        for order in _ORDERS:
-            if self.u.size > 1:
-                if order not in self._rules:
-                    self._rules[order] = self._gauss(*order)
-                yield self._rules[order]
-
-    def _gauss(self, n_lam: int, n_sigma: int) -> Rule:
-        t, weight = self.t, self.lattice.weight.sum(axis=1)
-        if len(t) > 1:
-            # What gets averaged levels off as either scale vanishes, and so does this variable.
-            middle = weight @ t
-            x, weight = (a[0] for a in gauss_rule(np.tanh((t - middle) / 4)[None], weight[None], n_lam))
-            t = middle + 4 * np.arctanh(x.clip(-1 + 1e-15, 1 - 1e-15))
-        u, f, _ = self.evidence.over_sigma(t)
-        inner = normalise(f)[0]
-        if u.shape[1] > 1:
-            u, inner = gauss_rule(u, inner, n_sigma)
-        return Rule(np.exp(t), np.exp(u), weight[:, None] * inner)
 
     def fixed(self, name: str) -> float | None:
         """The value of 'sigma', 'sigma0' or 'lam', if it is not uncertain."""
@@ -148,7 +123,7 @@ class Scales:
             t, f = cover(lambda t, i: self.evidence.joint(t, at[i] + lean * t), t_lo * one, t_hi * one, 24)
             return log_integral(t, f) + np.log(np.cosh(x))
 
-        x, f = cover(log_density, ends[0] - 0.05, ends[1] + 0.05, 22, size=65)
+        x, f = cover(log_density, ends[0] - 0.05, ends[1] + 0.05, 22, size=65, step=0.1)
         return centre, width, Distribution.on(x[0], f[0])
 
 

@@ -14,7 +14,7 @@ from pymc.pytensorf import compile as compile_graph
 from pytensor.compile.mode import Mode
 from pytensor.graph.replace import clone_replace
 
-from bayes_ridge.arrays import Array
+from bayes_ridge.arrays import EPS, Array
 from bayes_ridge.exact.draws import Draws
 from bayes_ridge.sampling.fast import FastForm
 
@@ -27,23 +27,33 @@ _STATISTICS = ("diverging", "energy", "n_steps", "step_size", "depth", "logp", "
 
 def find_mode(form: FastForm) -> tuple[Array, float]:
     """`pm.find_MAP` at fixed scales, started from w = 0: the coefficients and the intercept."""
+    model, start = form.model(), form.origin()
+    found = _optimise(model, start)
+    if np.abs(found.optimizer_result["jac"]).max() > 16 * EPS * (1 + np.linalg.norm(start)):
+        # A line search cannot see a step of under 1e-7 sd, so what a long first step left over stays.
+        # From a little way off, the one step that it can see is short enough to leave nothing.
+        found = _optimise(model, found.posterior["z"].values[0, 0] + 0.1)
+    mode = found.posterior
+    return mode["w"].values[0, 0], mode["intercept"].item() if "intercept" in mode else 0.0
+
+
+def _optimise(model: pm.Model, start: Array) -> Any:
     with warnings.catch_warnings():
         # At the mode the line search runs out of digits and says so. The checks judge where it stopped.
         warnings.filterwarnings("ignore", "The optimizer did not converge")
-        found = pm.find_MAP(
+        return pm.find_MAP(
             "Newton-CG",
-            model=form.model(),
+            model=model,
             use_hess=False,
             use_hessp=True,
-            initvals={"z": form.origin()},
+            initvals={"z": start},
             jitter=False,
             return_inferencedata=True,
             progressbar=False,
             compile_kwargs={"mode": UNCOMPILED},
             tol=1e-15,
             maxiter=200,
-        ).posterior
-    return found["w"].values[0, 0], found["intercept"].item() if "intercept" in found else 0.0
+        )
 
 
 @dataclass(frozen=True)
@@ -110,7 +120,7 @@ def run_nuts(
         chains=chains,
         cores=1,  # the density holds the interpreter's lock
         seed=int(rng.integers(2**32)),
-        target_accept=0.95 if start else 0.8,
+        target_accept=0.9 if start else 0.8,
         save_warmup=False,
         progress_bar=False,
     )

@@ -65,7 +65,9 @@ def _encoding(path: Path, notes: list[str]) -> str:
         sample = sample[: sample.rfind(b"\n") // 4 * 4].rstrip(bytes(range(128, 256)))
     guess = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1).best()
     if guess and guess.encoding == "cp1252":
-        notes.append("The file is not UTF-8, and was read as Windows-1252. If names look wrong, give --encoding.")
+        notes.append(
+            "The file is not UTF-8, and was read as Windows-1252. If names look wrong, give --encoding."
+        )
     return guess.encoding if guess else "utf_8"
 
 
@@ -97,7 +99,9 @@ def _pieces(path: Path, encoding: str) -> Iterator[tuple[str, float, bool]]:
             "or Excel file."
         ) from error
     except LookupError as error:
-        raise InputError(f"--encoding {encoding!r} is not a known text encoding. Try utf-8 or cp1252.") from error
+        raise InputError(
+            f"--encoding {encoding!r} is not a known text encoding. Try utf-8 or cp1252."
+        ) from error
 
 
 def _read_records(file: TextIO, size: int) -> str:
@@ -122,7 +126,9 @@ def _reader(lines: Iterator[str], separator: str) -> Iterator[list[str]]:
 
 def _find_separator(text: str) -> str:
     """The separator that splits the most lines into the same number of cells, two or more."""
-    lines = [line for line in text.split("\n", 200)[:200] if line.strip()][: max(10, 10**6 // (1 + text.find("\n") % 10**6))]
+    lines = [line for line in text.split("\n", 200)[:200] if line.strip()][
+        : max(10, 10**6 // (1 + text.find("\n") % 10**6))
+    ]
 
     def agreement(separator: str) -> float:
         try:
@@ -146,7 +152,9 @@ def _rows(text: str, separator: str, before: int) -> list[Row]:
     try:
         for cells in _reader(io.StringIO(text), separator):
             inside = "".join(cells).count("\n")
-            if inside > 1 and any(_swallowed_rows(cell, separator, len(rows[-1][1]) if rows else 2) for cell in cells):
+            if inside > 1 and any(
+                _swallowed_rows(cell, separator, len(rows[-1][1]) if rows else 2) for cell in cells
+            ):
                 raise csv.Error
             if has_content(cells):
                 rows.append((line, cells))
@@ -157,7 +165,9 @@ def _rows(text: str, separator: str, before: int) -> list[Row]:
 
 
 def _swallowed_rows(cell: str, separator: str, width: int) -> bool:
-    return separator != " " and any(part.count(separator) >= max(1, width - 1) for part in cell.split("\n")[1:-1])
+    return separator != " " and any(
+        part.count(separator) >= max(1, width - 1) for part in cell.split("\n")[1:-1]
+    )
 
 
 def _refuse_short_rows(rows: list[Row], layout: Layout) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from bayes_ridge.arrays import Array
 from bayes_ridge.errors import InputError
-from bayes_ridge.tables.design import Design, find_columns
+from bayes_ridge.tables.design import Dataset, Design, find_columns
 from bayes_ridge.tables.source import Batch, Source, require_distinct
 
 if TYPE_CHECKING:
@@ -22,7 +22,9 @@ def is_pandas(value: object, kind: str = "DataFrame") -> bool:
 
 
 def is_frame(value: object) -> bool:
-    return is_pandas(value) or ("polars" in sys.modules and isinstance(value, sys.modules["polars"].DataFrame))
+    return is_pandas(value) or (
+        "polars" in sys.modules and isinstance(value, sys.modules["polars"].DataFrame)
+    )
 
 
 def float_matrix(frame: Any, design: Design | None = None) -> tuple[Design, Array] | None:
@@ -48,11 +50,24 @@ def frame_source(frame: Any) -> Source:
     return Source(Batch(frame, np.arange(1, len(frame) + 1)))
 
 
+def dataset_source(data: Dataset) -> Source:
+    """A dataset of numbers as a table, to choose columns from."""
+    import polars as pl
+
+    return frame_source(
+        pl.DataFrame(np.column_stack([data.X, data.y]), [*data.design.names, data.target], orient="row")
+    )
+
+
 def _from_pandas(name: str, column: Any) -> "pl.Series":
     import polars as pl
 
     if column.dtype.name == "category":
-        labels = pl.Series(name, [str(label).removesuffix(".0" * isinstance(label, Real)) for label in column.cat.categories], pl.String)
+        labels = pl.Series(
+            name,
+            [str(label).removesuffix(".0" * isinstance(label, Real)) for label in column.cat.categories],
+            pl.String,
+        )
         codes = pl.Series(column.cat.codes.to_numpy()).replace(-1, None)
         return labels.gather(codes).cast(pl.Categorical)
     column = column.infer_objects()
@@ -68,7 +83,9 @@ def complete_values(schema: "Schema", source: Source) -> "Values":
     values = schema.read(source.head)
     if not (complete := values.complete()).all():
         row = int(complete.argmin())
-        names = [name for name, value in zip(schema.numeric, values.numbers[row], strict=True) if np.isnan(value)]
+        names = [
+            name for name, value in zip(schema.numeric, values.numbers[row], strict=True) if np.isnan(value)
+        ]
         names += [name for name, (_, codes) in values.labels.items() if codes[row] < 0]
         raise InputError(
             f"X has missing values (NaN) in {(~complete).sum():,} row(s), first in column {names[0]!r}, "

@@ -16,7 +16,7 @@ from bayes_ridge.tables.source import Batch, Dialect, require_distinct
 type Row = tuple[int, Sequence[str]]
 """A line number and its cells."""
 
-_FILLED = re.compile(r"[^\s,;]")  # a file saved again under another separator leaves runs of the old one
+_FILLED = re.compile(r"[^\s,;`]")  # a file saved again under another separator leaves runs of the old one
 _TOTAL = re.compile(r"(grand |sub)?(totals?|sum|mean|average|summe|gesamt)( *:)?")
 _ROWS_SEEN = 200
 
@@ -53,7 +53,9 @@ def find_layout(rows: Sequence[Row], dialect: Dialect) -> Layout:
     else:
         at = next((k for k, (line, _) in enumerate(rows) if line == dialect.header), None)
         if at is None:
-            raise InputError(f"--header names line {dialect.header}, which is empty or beyond the file's top.")
+            raise InputError(
+                f"--header names line {dialect.header}, which is empty or beyond the file's top."
+            )
         first = at + 1
     body = [cells for _, cells in rows[first : first + _ROWS_SEEN]]
     if not body:
@@ -76,6 +78,10 @@ def find_layout(rows: Sequence[Row], dialect: Dialect) -> Layout:
         notes.append(f"No header was found, so the columns are called column1 to column{len(names)}.")
     if dialect.header is None and (above := first if at is None else at):
         notes.append(f"Skipped {above} line{'s' * (above > 1)} of text above the table.")
+    if at is not None and first > at + 1:
+        notes.append(
+            f"Skipped line {rows[at + 1][0]}, under the header, which has no numbers and was taken for units."
+        )
     unnamed = frozenset(name for name, label in zip(names, labels, strict=True) if header and not label)
     return Layout(tuple(names), unnamed, tuple(header), first, tuple(notes))
 
@@ -98,7 +104,8 @@ def _find_header(rows: list[Sequence[str]], lines: list[int], dialect: Dialect) 
     if above:
         # The fullest line is the header; among equals, the first that no gap parts from the data.
         at = max(above, key=lambda k: (count[k], is_data.any() * (lines[k] - k), -k))
-        return at, at + 1
+        units = is_data.any() and at + 2 == first and not number[at + 1].any() and numeric.sum() > 1
+        return at, at + 1 + int(units)
     given = [cell.strip() for cell in rows[first] if cell.strip()]
     if len(given) > 1 and given == [str(k) for k in range(len(given))]:  # pandas' default names
         return first, first + 1

@@ -26,7 +26,9 @@ _DATE = (
 )
 _WITH_UNIT = r"^\s*[-+<>]?\d[\d.,]*\s*([^\d\s.,][^\d]{0,9})$"
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|zip|zipcode|postcode)$|^id[\W_])|[a-z](Id|ID)$")
-_COUNTER_NAME = re.compile(r"(?i)^(#|unnamed: \d+|\.\.\.1|(.*[\W_])?(index|idx|rows?|rownames|obs|case|no|nr|number)\.?)$")
+_COUNTER_NAME = re.compile(
+    r"(?i)^(#|unnamed: \d+|\.\.\.1|(.*[\W_])?(index|idx|rows?|rownames|obs|case|no|nr|number)\.?)$"
+)
 _DATE_NAME = re.compile(r"(?i)(^|[\W_])(date|datetime|timestamp)$|^(date|timestamp)[\W_]")
 
 
@@ -52,7 +54,9 @@ def find_kinds(source: Source, names: Sequence[str]) -> dict[str, Kind]:
         if name in numbers:
             values, decimal, doubt = numbers[name]
             whole = bool((values == np.round(values)).all())
-            kinds[name] = Kind(_numeric_role(name, values, whole) if len(values) else EMPTY, decimal, doubt=doubt)
+            kinds[name] = Kind(
+                _numeric_role(name, values, whole) if len(values) else EMPTY, decimal, doubt=doubt
+            )
         elif frame[name].null_count() == len(frame):
             kinds[name] = Kind(EMPTY, ".")
         elif dtype.is_numeric():
@@ -89,10 +93,17 @@ def _numeric_texts(source: Source, names: list[str]) -> dict[str, tuple[Array, s
     """For the text columns that are mostly numbers: those numbers, their decimal mark, and any doubt."""
     frame, dialect = source.head.frame, source.dialect
     cells, shape = stacked(frame, names), (len(names), len(frame))
-    blank = is_missing(cells, (*MISSING_NUMBER, *dialect.missing)) | cells.str.contains(r"^[\s,;]+$").fill_null(False).to_numpy()
+    blank = (
+        is_missing(cells, (*MISSING_NUMBER, *dialect.missing))
+        | cells.str.contains(r"^[\s,;]+$").fill_null(False).to_numpy()
+    )
     point = read_numbers(cells, ".").reshape(shape)
     commas = not source.point_is_usual or cells.str.contains(",", literal=True).any()
-    comma = read_numbers(cells, ",").reshape(shape) if commas else np.where(point % 1 == 0, point, np.nan)
+    comma = (
+        read_numbers(cells, ",").reshape(shape)
+        if commas
+        else np.where(point == np.floor(point), point, np.nan)
+    )
     with_point, with_comma, present = ~np.isnan(point), ~np.isnan(comma), ~blank.reshape(shape)
     numeric = 2 * ((with_point | with_comma) & present).sum(axis=1) >= present.sum(axis=1)
     # A cell that reads in only one way votes for that decimal mark.
@@ -123,7 +134,9 @@ def _text_kind(name: str, cells: pl.Series, source: Source) -> Kind:
     count = len({fold(label) for label in distinct}) if len(distinct) <= 4 * limits.LEVELS else len(distinct)
     units = cells.str.extract(_WITH_UNIT).drop_nulls()
     if count > 5 and len(units) >= 0.8 * len(cells) and units.n_unique() <= 2:
-        doubt = f"Column {name!r} holds numbers with a unit, such as {cells[0]!r}. Remove the unit, or drop it."
+        doubt = (
+            f"Column {name!r} holds numbers with a unit, such as {cells[0]!r}. Remove the unit, or drop it."
+        )
         return Kind(NUMBER, ".", doubt=doubt)
     if _ID_NAME.search(name):
         return Kind(IDENTIFIER)

@@ -11,6 +11,7 @@ MISSING = ("", "na", "n/a", "n.a.", "nan", "null", "?", "#n/a", "#na", "<na>", "
 MISSING_NUMBER = (*MISSING, ".", "-", "--", "–", "—", "none", "missing", "nat")
 """Among categories these could be real values, so they count as missing only among numbers."""
 
+_WIDE_DIGITS = {chr(ord(character) + 0xFEE0): character for character in "0123456789.,-+%"}
 _SPACES = " '’\u00a0\u202f\u2009"
 
 
@@ -27,9 +28,11 @@ def read_numbers(cells: pl.Series, decimal: str) -> Array:
     if len(odd):
         text = (
             cells.gather(odd)
-            .str.replace_all(r"^\s*['=]?\x22?|\x22?\s*$|\s*\p{Sc}\s*", "")
+            .str.replace_many(_WIDE_DIGITS)
+            .str.replace_all(r"\s*\p{Sc}\s*", "")
+            .str.strip_chars(" \t\u00a0'=\"")
             .str.replace(r"^[−–]", "-")
-            .str.replace(r"^\((.+)\)$", "-$1")
+            .str.replace(r"^\((.+)\)$|^(.+)-$", "-$1$2")
         )
         percent = text.str.ends_with("%").fill_null(False).to_numpy()
         text, marks = text.str.strip_suffix("%").str.strip_chars(), f"[{group}{_SPACES}]"
@@ -42,4 +45,6 @@ def read_numbers(cells: pl.Series, decimal: str) -> Array:
 
 def stacked(frame: pl.DataFrame, names: Sequence[str]) -> pl.Series:
     """The named text columns end to end, so that one call can treat thousands of them."""
-    return pl.concat([frame[name] for name in names], rechunk=True) if names else pl.Series([], dtype=pl.String)
+    return (
+        pl.concat([frame[name] for name in names], rechunk=True) if names else pl.Series([], dtype=pl.String)
+    )

@@ -1,19 +1,20 @@
 """One pass over a table, as batches that are ready to fit, with an account of what was left out."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import reduce
 
 import numpy as np
 
 from bayes_ridge import limits
+from bayes_ridge.arrays import Array
 from bayes_ridge.display import counted
 from bayes_ridge.errors import InputError, quoted
 from bayes_ridge.tables import kinds
 from bayes_ridge.tables.design import Dataset, Design, fold, tidy
 from bayes_ridge.tables.numbers import MISSING_NUMBER, is_missing
-from bayes_ridge.tables.schema import Schema, Selection, Values, choose_columns
+from bayes_ridge.tables.schema import Schema, Selection, Values, choose_columns, match_columns
 from bayes_ridge.tables.source import Batch, Source
 
 _CODES = (-9999, -999, -200, -99, 999, 9999, 99999)  # what instruments and surveys write for 'missing'
@@ -33,8 +34,7 @@ class Scan:
         schema, kept = self.schema, 0
         empty = [name for name, role in schema.left_out.items() if role == kinds.EMPTY]
         empty = [name for name in empty if name not in self.source.unnamed]
-        with_point = [name for name in schema.numeric if schema.kinds[name].decimal == "."]
-        for batch in self.source.batches([*schema.predictors, *schema.extras, *empty], with_point):
+        for batch in self.source.batches([*schema.predictors, *schema.extras, *empty], schema.with_point):
             self._require_still_empty(batch, empty)
             values = self._usable(schema.read(batch))
             if self.progress:
@@ -49,7 +49,9 @@ class Scan:
             X = schema.matrix(values, design)
             yield Dataset(design, X, extras[:, 0], weights, schema.extras[0], lines=values.lines)
         if not kept:
-            raise InputError(f"No complete row is left to fit. {' '.join(self.notes)} Drop the emptiest column.")
+            raise InputError(
+                f"No complete row is left to fit. {' '.join(self.notes)} Drop the emptiest column."
+            )
 
     def _usable(self, values: Values) -> Values:
         keep, names = values.complete(), self.schema.numeric
@@ -107,6 +109,17 @@ def concatenate(batches: Iterable[Dataset]) -> Dataset:
     return Dataset(design, X, y, weights, parts[0].target, lines=lines)
 
 
+def rows_to_predict(
+    source: Source, design: Design, also: Sequence[str] = ()
+) -> Iterator[tuple[Batch, Array, Array]]:
+    """Each batch (with the columns in `also`), which of its rows are complete, and those as rows of `design`."""
+    schema = match_columns(source, design)
+    for batch in source.batches(list(dict.fromkeys([*schema.predictors, *also])), schema.with_point):
+        values = schema.read(batch)
+        complete = values.complete()
+        yield batch, complete, schema.matrix(values.take(complete), design)
+
+
 def left_out_notes(schema: Schema, unnamed: frozenset[str] = frozenset()) -> list[str]:
     by_role: dict[str, list[str]] = {}
     for name, role in schema.left_out.items():
@@ -130,11 +143,17 @@ def remarks(schema: Schema, values: Values) -> list[str]:
         return notes
     counts = (np.diff(values.lines)[:, None] == np.diff(numbers, axis=0)).all(axis=0) & (numbers[0] <= 1)
     if (counts := counts & np.isin(names, schema.predictors)).any():
-        notes.append(f"{quoted(names[counts])} counts the rows, and is used as a predictor. --drop leaves it out.")
+        notes.append(
+            f"{quoted(names[counts])} counts the rows, and is used as a predictor. --drop leaves it out."
+        )
     for code in _CODES:
+        coded = []
         for j in np.flatnonzero((numbers == code).sum(axis=0) >= 2):
             rest = numbers[numbers[:, j] != code, j]
             if len(rest) and (rest.min() >= 0 > code or code > rest.max() + np.ptp(rest)):
-                notes.append(f"{str(names[j])!r} has the value {code}, far from the rest. If it means missing, give --na={code}.")
-                break
+                coded.append(names[j])
+        if coded:
+            notes.append(
+                f"{code} lies far from the other values of {quoted(coded)}. If it means missing, give --na={code}."
+            )
     return notes

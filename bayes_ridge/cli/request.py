@@ -1,0 +1,60 @@
+"""The options that the commands share: which data, how to read them, and which model."""
+
+import shlex
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+from bayes_ridge.errors import InputError
+
+
+@dataclass(frozen=True)
+class Request:
+    file: str | None = None
+    example: str | None = None
+    target: str | None = None
+    features: tuple[str, ...] = ()
+    drop: tuple[str, ...] = ()
+    categorical: tuple[str, ...] = ()
+    weights: str | None = None
+    sigma: float | None = None
+    sigma0: float | None = None
+    no_intercept: bool = False
+    standardize: bool | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    header: int | None = None
+    sheet: str | None = None
+    na: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, parameters: dict[str, Any]) -> "Request":
+        given = {f.name: parameters[f.name] for f in fields(cls) if parameters.get(f.name) is not None}
+        return cls(**given)
+
+    def __post_init__(self) -> None:
+        if self.file and self.example:
+            raise InputError("Give a FILE or --example, not both.")
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f"--decimal must be . or , but is {self.decimal!r}.")
+        if (mark := self.separator_character) and (len(mark.encode()) != 1 or mark in '"\r\n'):
+            raise InputError(
+                f"--separator must be one character, or tab or space, but is {self.separator!r}."
+            )
+
+    @property
+    def separator_character(self) -> str | None:
+        return {"tab": "\t", "\\t": "\t", "space": " "}.get(self.separator or "", self.separator)
+
+    def command(self, name: str, *more: str) -> str:
+        """A command line that repeats this request. Files go by their names alone, since a page gets shared."""
+        words = ["bayes-ridge", name, *([Path(self.file).name] if self.file else [])]
+        for field in fields(self)[1:]:
+            value, option = getattr(self, field.name), "--" + field.name.replace("_", "-")
+            if isinstance(value, bool):
+                words += [option] if value else ["--no-standardize"] * (field.name == "standardize")
+            elif value is not None:
+                for item in map(str, value if isinstance(value, tuple | list) else [value]):
+                    words += [f"{option}={item}"] if item.startswith("-") else [option, item]
+        return shlex.join([*words, *more])

@@ -1,0 +1,122 @@
+"""The section on effects, and the sentences about them that open the report."""
+
+from typing import Any
+
+import numpy as np
+
+from bayes_ridge.api.effects import differences
+from bayes_ridge.arrays import Array
+from bayes_ridge.display import counted, number
+from bayes_ridge.reporting.analysis import Analysis, Table, listed, share
+from bayes_ridge.reporting.charts import Axis, Chart
+
+MOST_PLOTTED, MOST_LISTED = 20, 1_000
+
+
+def effects_section(a: Analysis) -> dict[str, Any]:
+    post, order = a.posterior, a.by_size
+    names, statistics = post.feature_names, a.statistics[: len(post.coef)]
+    positive = post.effects.prob_positive(post.mixture)
+    rows = [_row(names[j], statistics[j], positive[j]) for j in order[:MOST_LISTED]]
+    header = ["mean", f"{a.percent} interval", "P(>0)", "P(<0)"]
+
+    pairs = differences(post.design, post.spectrum)
+    gaps, gap_positive = pairs.summary(post.mixture, *a.ends), pairs.prob_positive(post.mixture)
+    gap_rows = [_row(*row) for row in zip(pairs.names[:MOST_LISTED], gaps, gap_positive, strict=False)]
+
+    scaled, top = statistics[:, [0, 3, 4]] * a.spread[:, None], order[:MOST_PLOTTED]
+    axis = Axis.around(f"Difference in {post.target}", scaled[top], 0)
+    return {
+        "axis": axis,
+        "forest": [(names[j], *axis.place(scaled[j]), _is_clear(statistics[j])) for j in top],
+        "count": len(names),
+        "overview": _overview(a, scaled) if len(names) > 2 * MOST_PLOTTED else None,
+        "table": Table(["Predictor", *header], rows[:MOST_PLOTTED], f"Difference in {post.target} per unit"),
+        "more": Table(["Predictor", *header], rows[MOST_PLOTTED:]),
+        "differences": Table(["Comparison", *header], gap_rows, "Differences between levels"),
+        "sentences": _sentences(a, statistics, pairs.names, gaps),
+    }
+
+
+def _row(name: str, statistics: Array, positive: float) -> list[str]:
+    mean, sd, _, lower, upper = statistics
+    signs = [share(positive), share(1 - positive)] if sd else ["–", "–"]
+    return [name, number(mean, beside=sd), interval(lower, upper), *signs]
+
+
+def interval(lower: float, upper: float) -> str:
+    return " to ".join(number(end, beside=(upper - lower) / 4) for end in (lower, upper))
+
+
+def _is_clear(statistics: Array) -> bool:
+    return bool(statistics[3] > 0 or statistics[4] < 0)
+
+
+def _overview(a: Analysis, scaled: Array) -> Chart:
+    groups = np.array_split(np.arange(len(scaled)), min(len(scaled), 600))
+    x = np.array([group.mean() + 1 for group in groups])
+    mean, lower, upper = (
+        np.array([f(scaled[g, k]) for g in groups]) for k, f in enumerate((np.mean, np.min, np.max))
+    )
+    names = a.posterior.feature_names
+    chart = Chart(
+        Axis.around(f"Position of the predictor, from {names[0]} to {names[-1]}", x),
+        Axis.around(f"Difference in {a.posterior.target} per sd", lower, upper, 0),
+        f"All {len(names):,} effects, in the order of the columns.",
+        [("model", "mean"), ("band", f"{a.percent} interval")],
+    )
+    chart.band(x, lower, upper, "band")
+    chart.line(x[[0, -1]], [0, 0], "rule")
+    chart.line(x, mean, "model")
+    return chart
+
+
+def _sentences(a: Analysis, statistics: Array, pairs: tuple[str, ...], gaps: Array) -> dict[str, Any]:
+    """The largest associations whose direction is clear, and a word on the rest."""
+    design, target = a.data.design, a.posterior.target
+    found: list[tuple[float, str]] = []
+    unclear = []
+
+    def amount(row: Array, step: float = 1) -> str:
+        mean, sd, _, lower, upper = row * step * np.sign(row[0])
+        return (
+            f"{number(mean, beside=abs(sd))} {'higher' if row[0] > 0 else 'lower'} on average "
+            f"({a.percent} interval {interval(*sorted((lower, upper)))})"
+        )
+
+    for name, factor, _, features in design.spans():
+        j = features.start
+        clear = [
+            k
+            for k, pair in enumerate(pairs)
+            if factor and pair.startswith(f"{name}: ") and _is_clear(gaps[k])
+        ]
+        if clear:
+            k = max(clear, key=lambda k: abs(gaps[k, 0]))
+            first, _, second = pairs[k].removeprefix(f"{name}: ").partition(" − ")
+            found.append(
+                (
+                    abs(gaps[k, 0]) / 2,
+                    f"Where {name} is {first} and not {second}, {target} is {amount(gaps[k])}.",
+                )
+            )
+        elif not factor and _is_clear(statistics[j]) and a.spread[j] > 0:
+            step = 10.0 ** np.floor(np.log10(3 * a.spread[j]))  # a round step of the predictor's own size
+            text = f"Where {name} is {number(step, 1)} higher, {target} is {amount(statistics[j], step)}."
+            found.append((abs(statistics[j, 0]) * a.spread[j], text))
+        else:
+            unclear.append(name)
+    rest = [f"The direction is also clear for {counted(len(found) - 4, 'other predictor')}."] * (
+        len(found) > 4
+    )
+    if not found and len(unclear) > 4:
+        rest.append(
+            f"The data do not settle the direction of any one predictor, given the others. That does not show "
+            f"that they are unrelated to {target}: predictors that overlap can matter together."
+        )
+    elif unclear:
+        rest.append(
+            f"For {listed(unclear)}, the data do not settle the direction. That does not show that "
+            f"{'it is' if len(unclear) == 1 else 'they are'} unrelated to {target}."
+        )
+    return {"settled": [text for _, text in sorted(found, reverse=True)[:4]], "rest": " ".join(rest)}

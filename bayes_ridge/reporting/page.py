@@ -1,0 +1,150 @@
+"""Assemble the report."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import numpy as np
+
+from bayes_ridge.api import inputs
+from bayes_ridge.api.fitting import fit_dataset
+from bayes_ridge.api.options import Options
+from bayes_ridge.arrays import Array
+from bayes_ridge.display import counted, plain
+from bayes_ridge.errors import InputError
+from bayes_ridge.exact.leave_out import leave_one_out
+from bayes_ridge.output import check_destination, replacing
+from bayes_ridge.priors import Scale
+from bayes_ridge.reporting import check_charts, model_checks, shrinkage
+from bayes_ridge.reporting.analysis import Analysis, Finding, HeldOut
+from bayes_ridge.reporting.effects import effects_section
+from bayes_ridge.reporting.methods import methods_section
+from bayes_ridge.reporting.predictions import predictions_section
+from bayes_ridge.tables.design import Dataset
+
+_FEW_ROWS = 30
+
+
+def report(
+    X: Any,
+    y: Any,
+    path: str | os.PathLike[str],
+    *,
+    sigma: Scale | None = None,
+    sigma0: Scale | None = None,
+    fit_intercept: bool = True,
+    standardize: bool | None = None,
+    sample_weight: Any = None,
+    X_new: Any = None,
+    prob: float = 0.95,
+    verify: bool = False,
+) -> Path:
+    """Write a posterior uncertainty report as one self-contained HTML file, and return its path.
+
+    The model options are those of `fit`.
+
+    Parameters
+    ----------
+    X_new : array or data frame, optional
+        Rows to predict.
+    verify : bool
+        Whether to add the cross-check against PyMC.
+    """
+    options = Options.of(sigma, sigma0, fit_intercept, standardize)
+    data = inputs.prepare(X, y, sample_weight)
+    rows = None if X_new is None else inputs.new_rows(X_new, data.design)
+    given = {"sigma": options.sigma, "sigma0": options.sigma0, "standardize": standardize}
+    given |= {"fit_intercept": None if fit_intercept else False, "verify": verify or None}
+    arguments = [f"{name}={value!r}" for name, value in given.items() if value is not None]
+    arguments += [
+        f"{name}={name}" for name, v in (("sample_weight", sample_weight), ("X_new", rows)) if v is not None
+    ]
+    command = f"br.report({', '.join(['X', 'y', repr(Path(path).name), *arguments, f'{prob=}'])})"
+    command = command.replace("=inf", "=float('inf')").replace("=Half", "=br.Half")
+    new = None if rows is None else (rows, np.arange(1, len(rows) + 1))
+    write_report(data, options, path, new, prob, verify, command)
+    return Path(path)
+
+
+def write_report(
+    data: Dataset,
+    options: Options,
+    path: str | os.PathLike[str],
+    new: tuple[Array, Array] | None,
+    prob: float,
+    verify: bool,
+    command: str,
+    stage: Callable[[str], None] = lambda _: None,
+    place: str = "row",
+) -> str | None:
+    """`report` on prepared rows, which are numbered by `place`. Returns the cross-check's verdict, if any."""
+    check_destination(path)
+    inputs.tail_probabilities(prob)
+    stage("Fitting")
+    reduction = inputs.reduce_dataset(data)
+    a = Analysis(data, reduction, fit_dataset(data, reduction, options), float(prob))
+    verification = None
+    if verify:
+        from bayes_ridge.verification.procedure import verify_dataset
+
+        verification = verify_dataset(data, options, None, 0, stage)
+
+    stage("Checking the model")
+    try:
+        held = HeldOut(a, leave_one_out(data.X, data.y, data.weights, a.posterior.mixture))
+    except InputError as error:
+        held, checks = (
+            None,
+            [Finding("Not checked", str(error), "The model could not be checked on held-out rows.")],
+        )
+    else:
+        checks = _checks(held)
+    sensitivity, sensitivity_table = shrinkage.sensitivity(a)
+    shrinking = [shrinkage.amount(a), shrinkage.ridge_trace(a), shrinkage.collinearity(a), sensitivity]
+    shrinking += [sensitivity_table, shrinkage.shared_scale(a, held)]
+    cautions = [item.gist for item in (*shrinking, *checks) if isinstance(item, Finding) and item.gist]
+    if verification and verification.verdict != "pass":
+        cautions.insert(0, f"The cross-check against PyMC did not pass. {verification.conclusion}")
+
+    stage("Writing the report")
+    page = _TEMPLATES.get_template("report.html").render(
+        a=a,
+        target=a.posterior.target,
+        size=f"{counted(a.posterior.n_rows, 'row')} and {counted(len(data.design.names), 'predictor')}",
+        accuracy=model_checks.accuracy(held) if held else None,
+        coverage=model_checks.coverage(held) if held else None,
+        cautions=cautions,
+        few_rows=reduction.n < _FEW_ROWS,
+        place=place,
+        effects=effects_section(a),
+        predictions=predictions_section(a, held, new),
+        checks=checks,
+        shrinking=shrinking,
+        methods=methods_section(a, command, verification),
+    )
+    with replacing(path) as scratch:
+        scratch.write_text(page, encoding="utf-8", errors="backslashreplace")
+    return verification.verdict if verification else None
+
+
+def _checks(h: HeldOut) -> list[Any]:
+    """Findings, tables and charts, in the order in which they are read."""
+    m, c = model_checks, check_charts
+    return [
+        *(m.accuracy(h), m.coverage(h), m.accuracy_table(h), c.observed_against_predicted(h)),
+        *(m.spread(h), m.groups_table(h), c.residuals(h), m.curvature(h)),
+        *(m.shape(h), c.quantile_plot(h), m.density(h), c.distribution(h)),
+        *(*m.influence(h), m.impossible_values(h)),
+    ]
+
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("bayes_ridge.reporting"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    finalize=lambda value: plain(value) if type(value) is str else value,
+)

@@ -1,0 +1,1 @@
+"""Checks of the closed form, the MAP and posterior draws against each other, and their verdict."""

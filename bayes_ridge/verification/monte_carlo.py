@@ -1,0 +1,149 @@
+"""Checks of draws against the exact posterior, with tolerances from their Monte Carlo error."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from arviz_stats.base import array_stats
+from scipy.special import chdtri, ndtri, stdtrit
+
+from bayes_ridge.api.posterior import Posterior
+from bayes_ridge.arrays import Array, squared_norms
+from bayes_ridge.verification.results import Check
+from bayes_ridge.verification.scores import Chains, Scores, score
+
+FALSE_ALARM = 5e-5
+"""The chance that one check fails correct draws, shared among all the comparisons that it makes."""
+
+_SE = "standard errors"
+_LEAST_ESS, _RHAT = 400, 1.01  # as Vehtari et al. (2021) recommend for four chains
+
+
+def effective_size(series: Array) -> Array:
+    """ArviZ's effective sample size for the mean of each series (chain, draw, ...), at most the draws' number.
+
+    Antithetic chains can beat that number, but trusting a noisy estimate of it would raise false alarms.
+    """
+    ess = array_stats.ess(series, chain_axis=0, draw_axis=1, method="mean")
+    return np.nan_to_num(ess, nan=1.0).clip(1, series.shape[0] * series.shape[1])
+
+
+def critical(comparisons: int, ess: float) -> float:
+    """How many standard errors to allow. Student's t admits that the ESS is itself estimated."""
+    return float(-stdtrit(max(ess / 4, 2), FALSE_ALARM / (2 * comparisons)))
+
+
+@dataclass(frozen=True)
+class DrawChecks:
+    chains: Chains
+    posterior: Posterior
+
+    @cached_property
+    def scores(self) -> Scores:
+        return score(self.chains, self.posterior)
+
+    @cached_property
+    def _means(self) -> tuple[Array, Array, float]:
+        """The mean of each score, its standard error, and the number of those allowed."""
+        ess = effective_size(self.scores.values)
+        errors = np.sqrt(1 / ess + self.scores.slack)
+        return self.scores.values.mean(axis=(0, 1)), errors, critical(len(ess), ess.min())
+
+    @cached_property
+    def _square_ess(self) -> Array:
+        """Second moments mix more slowly than means under NUTS, so they have their own ESS."""
+        ess = effective_size((self.scores.values - self._means[0]) ** 2)
+        return 1 / (1 / np.minimum(ess, np.median(ess)) + self.scores.slack)
+
+    def means(self, change: Array | None = None) -> Check:
+        """The draws' means against the posterior's, or against that plus a `change` in w."""
+        means, errors, allowed = self._means
+        shift = 0 if change is None else self._shift(change)
+        return Check("draws' means", float(np.abs((means - shift) / errors).max()), allowed, _SE)
+
+    def detectable_change(self, change: Array) -> float:
+        """The multiple of a `change` in w that the means would just show."""
+        _, errors, allowed = self._means
+        return float(allowed / np.abs(self._shift(change) / errors).max())
+
+    def _shift(self, change: Array) -> Array:
+        assert self.scores.whiten is not None
+        shift, along = np.zeros(self.scores.values.shape[-1]), change @ self.scores.whiten
+        shift[: len(along)] = along
+        return shift
+
+    def variances(self) -> Check:
+        ess, variance = self._square_ess, self.scores.values.var(axis=(0, 1), ddof=1)
+        z = (np.cbrt(variance) - 1 + 2 / (9 * ess)) / np.sqrt(2 / (9 * ess))  # Wilson and Hilferty's χ²
+        return Check("draws' variances", float(np.abs(z).max()), critical(len(z), ess.min()), _SE)
+
+    def correlations(self) -> Check:
+        """Shuffling each coefficient's draws keeps every marginal; this is the check that it cannot keep."""
+        scores, j = self.scores, len(self.scores.correlation)
+        upper = np.triu_indices(j, 1)
+        found = np.atleast_2d(np.corrcoef(scores.values[..., :j].reshape(-1, j).T))[upper]
+        gap = np.arctanh(np.nan_to_num(found).clip(-1 + 1e-15, 1 - 1e-15)) - np.arctanh(
+            scores.correlation[upper]
+        )
+        ess = float(np.median(self._square_ess))
+        z = np.abs(gap) * np.sqrt(max(ess - 3, 1) / scores.spread[upper])
+        return Check("draws' joint covariance", float(z.max(initial=0)), critical(max(1, len(z)), ess), _SE)
+
+    def diagnostics(self) -> list[Check]:
+        series = np.concatenate(
+            [self.chains.w, *(a[..., None] for a in self.chains.others.values())], axis=-1
+        )
+        if len(series) == 1:  # R-hat needs two chains
+            series = series[0, : series.shape[1] // 2 * 2].reshape(2, -1, series.shape[2])
+        axes = {"chain_axis": 0, "draw_axis": 1}
+        rhat, bulk = array_stats.rhat(series, **axes).max(), array_stats.ess(series, **axes).min()
+        tail = array_stats.ess(series, method="tail", prob=(0.05, 0.95), **axes).min()
+        # Among hundreds of coefficients, the largest R-hat of healthy chains passes 1.01 by chance.
+        chance = chdtri(2 * len(series) - 1, FALSE_ALARM / series.shape[-1])
+        limit = max(_RHAT, float(np.sqrt(1 + chance / max(np.median(self._square_ess), _LEAST_ESS))))
+        checks = [
+            Check("largest R-hat", float(rhat), limit, "", diagnostic=True),
+            Check("smallest bulk ESS", float(bulk), _LEAST_ESS, "draws", diagnostic=True, at_least=True),
+            Check("smallest tail ESS", float(tail), _LEAST_ESS, "draws", diagnostic=True, at_least=True),
+        ]
+        if self.chains.divergences is not None:
+            checks.append(Check("divergences", self.chains.divergences, 0, "draws", diagnostic=True))
+        return checks
+
+    def power(self) -> dict[str, float]:
+        """The smallest errors that each check would have failed, whichever direction they lay in."""
+        _, errors, allowed = self._means
+        ess = self._square_ess
+        return {
+            "mean": float(allowed * errors.max()),
+            "sd": float(self.variances().tolerance / np.sqrt(2 * ess.min())),
+            "correlation": float(np.tanh(self.correlations().tolerance / np.sqrt(np.median(ess)))),
+        }
+
+    @cached_property
+    def penalty(self) -> tuple[float, float]:
+        """λ by Stein's identity, (pσ² + E[wᵀXᵀ(y − Xw)]) / E[wᵀw], and its standard error. Fixed scales only."""
+        S, rule = self.posterior.spectrum, self.posterior.mixture.scales.lattice
+        sigma, lam = rule.sigma[0, 0], rule.lam[0]
+        w = self.chains.w * S.scale
+        fitted, size = w @ S.V * S.s, squared_norms(w)
+        pull = S.p * sigma**2 + (fitted * (S.c - fitted)).sum(axis=-1)
+        # Under the model, pull − λ·size is σ²(p − zᵀz − zᵀm/sd) for a standard Normal z.
+        sd = sigma * np.sqrt(2 * S.p * sigma**2 + (S.s * S.c) @ S.solution(lam))
+        error = sd / np.sqrt(effective_size(pull - lam * size)) / size.mean()
+        return float(pull.mean() / size.mean()), float(error)
+
+    @property
+    def penalty_allowance(self) -> float:
+        """How many standard errors the recovered λ may stray."""
+        return max(float(-ndtri(FALSE_ALARM / 4)), critical(1, float(self._square_ess.min())))
+
+    def recovered_penalty(self, claim: float) -> Check:
+        estimate, error = self.penalty
+        return Check("λ from the draws", abs(estimate - claim) / error, self.penalty_allowance, _SE)
+
+    def detectable_penalty(self, lam: float, sensitivity: Array) -> float:
+        """The smallest relative error in λ that would fail, given dw / dlog λ."""
+        if lam == 0:
+            return np.inf
+        return min(self.penalty_allowance * self.penalty[1] / lam, self.detectable_change(sensitivity))

@@ -1,0 +1,55 @@
+"""Read somebody's draws, in any of the forms that samplers return."""
+
+from typing import Any
+
+import numpy as np
+
+from bayes_ridge.api.posterior import Posterior
+from bayes_ridge.arrays import Array
+from bayes_ridge.errors import InputError, quoted
+from bayes_ridge.verification.scores import Chains
+
+
+def read_chains(draws: Any, posterior: Posterior) -> Chains:
+    others: dict[str, Array] = {}
+    names, divergences = list(posterior.feature_names), None
+    if hasattr(draws, "children"):
+        if "sample_stats" in draws.children and "diverging" in draws["sample_stats"]:
+            divergences = int(draws["sample_stats"]["diverging"].sum())
+        draws = draws.children.get("posterior", draws)
+    if hasattr(draws, "data_vars"):
+        if "w" not in draws.data_vars:
+            raise InputError(
+                f"The draws have no variable 'w', only {quoted(draws.data_vars)}. Rename the coefficients, or "
+                "give them as an array (chain, draw, p)."
+            )
+        scales = [name for name in ("sigma", "sigma0") if posterior.mixture.scales.fixed(name) is None]
+        wanted = ["intercept"] * posterior.spectrum.intercept + scales
+        others = {name: _values(name, draws[name]) for name in wanted if name in draws.data_vars}
+        draws = draws["w"]
+    w = _values("w", draws)
+    if w.ndim != 3 or w.shape[2] != len(names) or any(a.shape != w.shape[:2] for a in others.values()):
+        raise InputError(f"The draws must have shape (chain, draw, {len(names)}), got {w.shape}.")
+    if w.shape[1] < 20 or w.shape[0] * w.shape[1] < 100:
+        raise InputError(f"A check needs at least 100 draws, and 20 in each chain; got shape {w.shape}.")
+    if hasattr(draws, "dims"):  # labelled coefficients may come in any order
+        labels = [
+            str(label) for dim in draws.dims if dim not in ("chain", "draw") for label in draws[dim].values
+        ]
+        if sorted(labels) == sorted(names):
+            w = w[..., np.argsort(labels)[np.argsort(np.argsort(names))]]
+    return Chains(posterior.design.to_columns(w), others, divergences)
+
+
+def _values(name: str, draws: Any) -> Array:
+    try:
+        values = np.asarray(draws.transpose("chain", "draw", ...) if hasattr(draws, "dims") else draws, float)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"The draws of {name} must be numbers, with dimensions chain and draw ({error})."
+        ) from error
+    if not np.isfinite(values).all():
+        raise InputError(
+            f"The draws of {name} hold NaN or infinite values. Check the sampler that made them."
+        )
+    return values

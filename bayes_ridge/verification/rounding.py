@@ -1,0 +1,93 @@
+"""Checks between answers that should differ only by rounding, with tolerances from conditioning."""
+
+import math
+
+import numpy as np
+
+from bayes_ridge.api.fitting import model_for
+from bayes_ridge.arrays import EPS, Array, blocks, squared_norms
+from bayes_ridge.exact.reduction import TRUSTED_EIGENVALUE
+from bayes_ridge.exact.spectrum import Spectrum
+from bayes_ridge.sampling.fast import FastForm
+from bayes_ridge.sampling.inference import UNCOMPILED
+from bayes_ridge.tables.design import Dataset
+from bayes_ridge.verification.results import Check
+
+
+def _unit_roundoff(S: Spectrum) -> float:
+    """The relative error of a column of the reduction: each sum errs like a random walk over its terms."""
+    return EPS * (8 + 2 * math.sqrt(S.p) + math.log2(2 + S.n))
+
+
+def _magnitudes(S: Spectrum, coef: Array) -> tuple[float, float]:
+    """‖y‖ + Σ|wⱼ|‖xⱼ‖, the size of what cancels in the residual; and the residual that rounding multiplies.
+
+    Cross-products put the first in place of the residual, but are used only when the two are comparable.
+    """
+    gross = float(S.norms[-1] + np.abs(coef) @ S.norms[:-1])
+    residual = math.sqrt(S.rss + squared_norms(S.c - S.s * ((coef * S.scale) @ S.V)))
+    return gross, max(residual, min(gross, residual / math.sqrt(TRUSTED_EIGENVALUE)))
+
+
+def mode_tolerance(S: Spectrum, lam: float, coef: Array) -> float:
+    """How far rounding can move w · scale: δw = (ZᵀZ + λI)⁻¹(δZᵀr + Zᵀ(δy − δZ w)), to first order."""
+    gross, residual = _magnitudes(S, coef)
+    precision = S.precision(lam)
+    inverse = squared_norms(S.V / precision) + (S.untouched() / lam**2 if lam else 0)
+    through_residual = math.sqrt(inverse @ (S.norms[:-1] / S.scale) ** 2) * residual
+    through_fit = float((S.s / precision).max(initial=0)) * gross
+    return _unit_roundoff(S) * (through_residual + through_fit + float(np.linalg.norm(coef * S.scale)))
+
+
+def compare_modes(
+    S: Spectrum, found: tuple[Array, float], closed_form: tuple[Array, float], tolerance: float
+) -> list[Check]:
+    size = float(np.linalg.norm(closed_form[0] * S.scale)) or 1.0
+    gap = float(np.linalg.norm((found[0] - closed_form[0]) * S.scale))
+    checks = [Check("MAP against the closed form", gap / size, tolerance / size, "relative")]
+    if S.intercept:
+        terms = (np.abs(S.centre) + S.norms / math.sqrt(S.n)) @ np.append(np.abs(found[0]), 1)
+        allowed = tolerance * np.linalg.norm(S.centre[:-1] / S.scale) + _unit_roundoff(S) * terms
+        checks.append(Check("MAP's intercept", abs(found[1] - closed_form[1]), float(allowed), "units of y"))
+    return checks
+
+
+def penalty_from_mode(data: Dataset, S: Spectrum, coef: Array) -> float:
+    """λ = wᵀXᵀ(y − Xw) / wᵀw, on the original rows."""
+    w, pull = coef * S.scale, 0.0
+    for rows in blocks(*data.X.shape):
+        fitted = S.centred(data.X[rows]) @ w
+        residual = S.centred_response(data.y[rows]) - fitted
+        pull += fitted @ (residual if data.weights is None else residual * data.weights[rows])
+    return float(pull / (w @ w)) if w.any() else math.nan
+
+
+def compare_densities(
+    data: Dataset, form: FastForm, typical: dict[str, float], rng: np.random.Generator
+) -> Check:
+    """The fast form's log density, less its Jacobian, against the textbook model's on the original rows."""
+    S, fast = form.basis, form.model()
+    textbook = model_for(data, S, form.sigma, form.sigma0)
+    jacobian, w, intercept = fast.replace_rvs_by_values(
+        [fast["jacobian"], fast["w"], fast["intercept" if S.intercept else "n"]]
+    )
+    outputs = [fast.logp(jacobian=False) - jacobian, w, intercept]
+    evaluate = fast.compile_fn(outputs, inputs=fast.value_vars, mode=UNCOMPILED, on_unused_input="ignore")
+    reference = textbook.compile_logp(jacobian=False, mode=UNCOMPILED)
+
+    results = []
+    for reach in (1, 1, 30):  # within the posterior, and far outside it
+        scales = {name: value * math.exp(rng.normal(0, 0.3)) for name, value in typical.items()}
+        logs = {f"{name}_log__": np.array(math.log(value)) for name, value in scales.items()}
+        level = {"level": np.array(reach * rng.normal())} if S.intercept else {}
+        density, coef, at_zero = evaluate({"z": reach * rng.standard_normal(S.p), **level, **logs})
+        point = {"w_coded" if data.design.factors else "w": coef, **logs}
+        expected = float(reference(point | ({"intercept": at_zero} if S.intercept else {})))
+
+        sigma = form.sigma if isinstance(form.sigma, float) else scales["sigma"]
+        gross, residual = _magnitudes(S, coef)
+        uncentred = gross + math.sqrt(S.n) * np.abs(S.centre) @ np.append(np.abs(coef), 1)
+        terms = uncentred * (residual + reach * sigma) / sigma**2 + (S.n + S.p) * (1 + abs(math.log(sigma)))
+        results.append((abs(float(density) - expected), _unit_roundoff(S) * float(terms + abs(expected))))
+    gap, allowed = max(results, key=lambda result: np.nan_to_num(result[0] / result[1], nan=np.inf))
+    return Check("fast form against the textbook density", gap, allowed, "nats")

@@ -1,0 +1,79 @@
+"""Turn draws into scores that are standard Normal if the draws are right."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtri
+
+from bayes_ridge.api.posterior import Posterior
+from bayes_ridge.arrays import Array
+from bayes_ridge.exact.draws import draw_posterior
+from bayes_ridge.exact.mixture import Linear
+
+_DIRECTIONS = 400  # of each kind, those the data inform and those they do not, in the joint check
+
+
+@dataclass(frozen=True)
+class Chains:
+    """Draws as (chain, draw, ...): w by column of the design, and any of intercept, sigma and sigma0."""
+
+    w: Array
+    others: dict[str, Array]
+    divergences: int | None = None
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Scores (chain, draw, k): whitened directions, then any other parameters, then each coefficient.
+
+    Attributes
+    ----------
+    correlation, spread : (j, j)
+        For the first j scores, their true correlations and the variance of their products.
+    slack : float
+        The variance that the reference itself adds to a mean.
+    whiten : (p, directions) or None
+        With fixed scales, takes a change in w to the change in the directions' scores.
+    """
+
+    values: Array
+    correlation: Array
+    spread: Array
+    slack: float = 0.0
+    whiten: Array | None = None
+
+
+def score(chains: Chains, posterior: Posterior) -> Scores:
+    S, scales = posterior.spectrum, posterior.mixture.scales
+    rng = np.random.default_rng(0)  # the same draws always get the same verdict
+    seen = np.unique(np.linspace(0, S.rank - 1, min(S.rank, _DIRECTIONS)).round().astype(int))
+    unseen = rng.standard_normal((S.p, min(S.p - S.rank, _DIRECTIONS)))
+    unseen = np.linalg.qr(unseen - S.V @ (S.V.T @ unseen))[0]
+    basis = np.hstack([S.V[:, seen], unseen]) * S.scale[:, None]
+    mean = posterior.design.to_columns(posterior.coef)
+    names = [name for name in chains.others if name == "intercept" or scales.fixed(name) is None]
+
+    def features(w: Array, others: dict[str, Array]) -> Array:
+        # The intercept is scored as the fitted value at the mean row, which is independent of w.
+        extra = [others[n] - S.intercept_for(w) if n == "intercept" else others[n] for n in names]
+        return np.concatenate([(w - mean) @ basis, *(a[..., None] for a in extra), w - mean], axis=-1)
+
+    values, joint = features(chains.w, chains.others), basis.shape[1] + len(names)
+    if scales.u.size == 1:
+        sigma, lam = scales.lattice.sigma[0, 0], scales.lattice.lam[0]
+        along = sigma / np.sqrt(np.append(S.precision(lam)[seen], np.full(unseen.shape[1], lam)))
+        each = np.sqrt(posterior.mixture.variance(Linear(S.V, S.untouched()))) / S.scale
+        sd = np.concatenate([along, [sigma / np.sqrt(S.n)] * len(names), each])
+        return Scores(values / sd, np.eye(joint), np.ones((joint, joint)), whiten=basis / along)
+
+    # With a scale learned the posterior is not Normal, so each score is a rank among exact draws.
+    n_draws = values[..., 0].size
+    size = min(10 * n_draws, max(n_draws, 20_000_000 // S.p))
+    exact = draw_posterior(scales, size, rng)
+    reference, normal = features(exact.w, vars(exact)).T.copy(), ndtri((np.arange(size) + 0.5) / size)
+    for k, column in enumerate(reference):
+        order = column.argsort()
+        values[..., k] = np.interp(values[..., k], column[order], normal)
+        column[order] = normal
+    own = reference[:joint]
+    return Scores(values, np.atleast_2d(np.corrcoef(own)), own**2 @ own.T**2 / size, slack=1 / size)

@@ -1,0 +1,143 @@
+"""Slow answers that share no code or method with the library."""
+
+import mpmath
+import numpy as np
+from scipy import linalg, optimize, special, stats
+from scipy.interpolate import make_interp_spline
+
+import bayes_ridge as br
+
+
+def exact_ridge(X, y, lam, intercept=True):
+    """The ridge solution of the float64 data, in integer and then 120-digit arithmetic."""
+    with mpmath.workdps(120):
+        X, y = np.asarray(X, float), np.asarray(y, float)
+        n, p = X.shape
+        data = np.column_stack([X, y])
+        bits = int(53 - np.frexp(data[data != 0])[1].min())
+        exact = np.frompyfunc(int, 1, 1)(np.ldexp(data, bits))
+        unit, sums = mpmath.mpf(2) ** -bits, exact.sum(axis=0) * intercept
+        if n < p:
+            Z = mpmath.matrix((n * exact - sums).tolist()) * (unit / n)
+            Z, target = Z[:, :p], Z[:, p]
+            w = Z.T * mpmath.lu_solve(Z * Z.T + lam * mpmath.eye(n), target)
+        else:
+            G = mpmath.matrix((n * _cross_products(exact) - np.outer(sums, sums)).tolist()) * (unit**2 / n)
+            w = mpmath.lu_solve(G[:p, :p] + lam * mpmath.eye(p), G[:p, p])
+        level = (sums[p] - sum(sums[j] * w[j] for j in range(p))) * unit / n
+        return np.array(w.tolist(), float).ravel(), float(level)
+
+
+def _cross_products(exact):
+    """exactᵀ·exact for big integers, through 16-bit digits whose products float64 adds without error."""
+    digits, sign, rest = [], np.sign(exact).astype(float), np.abs(exact)
+    while rest.any():
+        digits.append(sign * (rest & 0xFFFF).astype(float))
+        rest = rest >> 16
+    return sum(
+        (a.T @ b).astype(np.int64).astype(object) << 16 * (i + j)
+        for i, a in enumerate(digits)
+        for j, b in enumerate(digits)
+    )
+
+
+def _log_prior(prior, x):
+    match prior:
+        case br.HalfNormal():
+            return stats.halfnorm.logpdf(x, scale=prior.scale)
+        case br.HalfCauchy():
+            return stats.halfcauchy.logpdf(x, scale=prior.scale)
+        case br.HalfStudentT():
+            return np.log(2) + stats.t.logpdf(x, prior.nu, scale=prior.scale)
+    return np.zeros_like(x)
+
+
+class BruteForce:
+    """The posterior on a dense grid of (log σ, log σ₀), as a Gaussian process on the rows.
+
+    `scale` and the priors are given, so that they can be held fixed across refits.
+    """
+
+    def __init__(self, X, y, sigma, sigma0, scale, intercept=True, nodes=500):
+        n = len(y)
+        self.n, self.scale, self.intercept = n, scale, intercept
+        self.x_mean, self.y_mean = X.mean(axis=0) * intercept, y.mean() * intercept
+        contrasts = linalg.null_space(np.ones((1, n))) if intercept else np.eye(n)
+        Z = contrasts.T @ X / scale
+        values, vectors = linalg.eigh(Z @ Z.T)
+        real = values > 1e-12 * values.max()
+        self.values, self.Z, self.y = (
+            values * real,
+            vectors.T @ Z * real[:, None],
+            vectors.T @ contrasts.T @ y,
+        )
+        self.priors = sigma, sigma0
+
+        axes = [np.log([s]) if isinstance(s, float) else np.linspace(-30, 30, 301) for s in self.priors]
+        f = self._log_joint(axes)
+        for k in (0, 1):
+            if len(axes[k]) > 1:
+                # The tail is followed far enough for the fourth moment, where that exists.
+                upper = np.maximum(axes[k] - axes[k][f.max(axis=1 - k).argmax()], 0)
+                live = axes[k][f.max(axis=1 - k) + 2 * upper > f.max() - 24]
+                axes[k] = np.linspace(live[0] - 0.4, live[-1] + 0.4, nodes * (1 + int(np.ptp(live) // 20)))
+        self.axes, f = axes, self._log_joint(axes)
+        steps = sum(np.log(axis[1] - axis[0]) for axis in axes if len(axis) > 1)
+        self.log_evidence = special.logsumexp(f) + steps - 0.5 * np.log(n) * intercept
+        self.grid = special.softmax(f)
+        sigma, sigma0 = np.meshgrid(*map(np.exp, axes), indexing="ij")
+        heavy = (
+            self.grid
+            * np.maximum(1, (sigma / sigma.flat[f.argmax()]) ** 2 + (sigma0 / sigma0.flat[f.argmax()]) ** 2)
+            > 1e-17
+        )
+        self.weight, self.sigma, self.sigma0 = self.grid[heavy], sigma[heavy], sigma0[heavy]
+
+    def _log_joint(self, axes):
+        u, v = np.meshgrid(*axes, indexing="ij")
+        f = np.zeros(u.shape)
+        for value, y in zip(self.values, self.y, strict=True):
+            variance = np.exp(2 * u) + np.exp(2 * v) * value
+            f -= 0.5 * (y**2 / variance + np.log(2 * np.pi * variance))
+        for prior, at in zip(self.priors, (u, v), strict=True):
+            if not isinstance(prior, float):
+                f += _log_prior(prior, np.exp(at)) + at
+        return f
+
+    def linear(self, x, noise=0.0, shift=0.0):
+        """Mean, sd and quantile function of shift + x·w, plus noise of variance `noise`·σ²."""
+        z, real = x / self.scale, self.values > 0
+        k, values = (self.Z @ z)[real], self.values[real]
+        gain = self.sigma0[:, None] ** 2 / (self.sigma[:, None] ** 2 + self.sigma0[:, None] ** 2 * values)
+        mean = shift + gain @ (k * self.y[real])
+        unseen = z @ z - (k**2 / values).sum()
+        unseen *= unseen > 1e-10 * (z @ z)
+        sd = np.sqrt(self.sigma**2 * (gain @ (k**2 / values) + noise) + self.sigma0**2 * unseen)
+        centre = self.weight @ mean
+        spread = np.sqrt(self.weight @ (sd**2 + (mean - centre) ** 2))
+
+        def quantile(q):
+            def gap(at):
+                return self.weight @ special.ndtr((at - mean) / sd) - q
+
+            return optimize.brentq(gap, centre - 20 * spread, centre + 20 * spread, xtol=1e-10 * spread)
+
+        return centre, spread, quantile
+
+    def response(self, x, new):
+        return self.linear(x - self.x_mean, self.intercept / self.n + new, self.y_mean)
+
+    def scale_summary(self, k):
+        """Mean, sd and quantile function of σ (k = 0) or σ₀ (k = 1)."""
+        axis, weight = self.axes[k], self.grid.sum(axis=1 - k)
+        mean, cdf = weight @ np.exp(axis), make_interp_spline(axis, weight, k=7).antiderivative()
+
+        def quantile(q):
+            return np.exp(optimize.brentq(lambda at: cdf(at) / cdf(axis[-1]) - q, axis[0], axis[-1]))
+
+        return mean, np.sqrt(weight @ (np.exp(axis) - mean) ** 2), quantile
+
+
+def brute_force(posterior, X, y, **options):
+    S = posterior.spectrum
+    return BruteForce(X, y, posterior.sigma_prior, posterior.sigma0_prior, S.scale, S.intercept, **options)
