@@ -87,8 +87,7 @@ class BruteForce:
         self.grid = special.softmax(f)
         sigma, sigma0 = np.meshgrid(*map(np.exp, axes), indexing="ij")
         heavy = (
-            self.grid
-            * np.maximum(1, (sigma / sigma.flat[f.argmax()]) ** 2 + (sigma0 / sigma0.flat[f.argmax()]) ** 2)
+            self.grid * np.maximum(1, (sigma / sigma.flat[f.argmax()]) ** 2 + (sigma0 / sigma0.flat[f.argmax()]) ** 2)
             > 1e-17
         )
         self.weight, self.sigma, self.sigma0 = self.grid[heavy], sigma[heavy], sigma0[heavy]

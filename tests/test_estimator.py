@@ -23,17 +23,13 @@ def test_scikit_learns_own_checks(monkeypatch):
 def test_it_is_fit_underneath():
     X, y = design("tall")
     model = pickle.loads(pickle.dumps(br.BayesRidge().fit(X, y)))
-    np.testing.assert_allclose(
-        np.transpose(model.predict(X, return_std=True)), br.fit(X, y).predict(X)[["mean", "sd"]]
-    )
+    np.testing.assert_allclose(np.transpose(model.predict(X, return_std=True)), br.fit(X, y).predict(X)[["mean", "sd"]])
 
 
 def test_in_a_pipeline_and_a_grid_search():
     X, y = simulate(100, 4, noise=0.3)
     grid = {"bayesridge__sigma0": [1e-4, br.HalfNormal(1)]}
-    search = GridSearchCV(make_pipeline(StandardScaler(), br.BayesRidge()), grid, error_score="raise").fit(
-        X, y
-    )
+    search = GridSearchCV(make_pipeline(StandardScaler(), br.BayesRidge()), grid, error_score="raise").fit(X, y)
     assert search.best_params_ == {"bayesridge__sigma0": br.HalfNormal(1)}
 
 

@@ -27,9 +27,7 @@ class RidgeSolution:
 
     def __repr__(self) -> str:
         rows = [(f"w[{name}]", number(w, 6)) for name, w in zip(self.feature_names, self.coef, strict=True)]
-        return table(
-            [f"Ridge, λ = {self.lam:.6g}", "value"], [*rows, ("intercept", number(self.intercept, 6))], 40
-        )
+        return table([f"Ridge, λ = {self.lam:.6g}", "value"], [*rows, ("intercept", number(self.intercept, 6))], 40)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -58,9 +56,7 @@ class RidgePath:
 
     def __repr__(self) -> str:
         rows = zip(self.lams, self.df, self.gcv, self.loo_error, strict=True)
-        return table(
-            ["λ", "df", "GCV", "leave-one-out MSE"], ([number(v, 4) for v in row] for row in rows), 40
-        )
+        return table(["λ", "df", "GCV", "leave-one-out MSE"], ([number(v, 4) for v in row] for row in rows), 40)
 
 
 def ridge(X: Any, y: Any, lam: float, fit_intercept: bool = True) -> RidgeSolution:
@@ -87,9 +83,7 @@ def ridge_path(X: Any, y: Any, lams: Any, fit_intercept: bool = True) -> RidgePa
     lams, data = np.array([penalty(lam) for lam in np.atleast_1d(lams).tolist()]), prepare(X, y)
     n = len(data.y)
     if len(lams) * max(data.X.shape) > limits.CELLS:
-        raise InputError(
-            f"{len(lams):,} penalties would pass the limit of {limits.CELLS:,} numbers. Use fewer."
-        )
+        raise InputError(f"{len(lams):,} penalties would pass the limit of {limits.CELLS:,} numbers. Use fewer.")
     S = decompose(reduce_dataset(data), flag("fit_intercept", fit_intercept))
     if S.dof == 0:
         raise InputError("Leave-one-out needs at least two rows when there is an intercept.")

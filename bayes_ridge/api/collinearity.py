@@ -79,9 +79,7 @@ def conditioning(X: Any, lam: float = 0.0) -> Conditioning:
 def variance_inflation(reduction: Reduction, design: Design) -> Array:
     S = decompose(reduction, intercept=True, standardize=True)
     by_column = np.where(S.untouched() > 1e-12, np.inf, S.n * squared_norms(S.V / S.s))
-    return np.array(
-        [by_column[at].mean() if at.stop > at.start else np.inf for _, _, at, _ in design.spans()]
-    )
+    return np.array([by_column[at].mean() if at.stop > at.start else np.inf for _, _, at, _ in design.spans()])
 
 
 def _cond(X: Array, S: Spectrum, order: Any) -> float:

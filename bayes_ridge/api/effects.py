@@ -61,9 +61,7 @@ def differences(design: Design, S: Spectrum) -> Effects:
         if factor and (k := len(factor.levels)) > 1:
             pairs = list(combinations(range(k), 2)) if k <= _MOST_PAIRED else [(0, b) for b in range(1, k)]
             names += [f"{name}: {factor.levels[b]} − {factor.levels[a]}" for a, b in pairs]
-            rows.append(
-                _placed(np.array([factor.contrasts[b] - factor.contrasts[a] for a, b in pairs]), columns, S.p)
-            )
+            rows.append(_placed(np.array([factor.contrasts[b] - factor.contrasts[a] for a, b in pairs]), columns, S.p))
     return Effects(tuple(names), Linear.of(S, np.concatenate(rows)))
 
 

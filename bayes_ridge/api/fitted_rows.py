@@ -37,7 +37,7 @@ def fitted_rows(X: Any, y: Any, sample_weight: Any, design: Design, S: Spectrum)
 def _has_same_sums(data: Dataset, weights: Array, S: Spectrum) -> bool:
     y = S.centred_response(data.y)
     sums, squares = np.zeros((2, S.p)), np.zeros(S.p)
-    for rows in blocks(*data.X.shape, at_least=16):
+    for rows in blocks(len(data.X), data.X.shape[1], at_least=16):
         Z = S.centred(data.X[rows])
         sums += np.array([weights[rows], weights[rows] * y[rows]]) @ Z
         squares += weights[rows] @ (Z * Z)

@@ -76,9 +76,7 @@ def fit_batches(
 
 def fit_reduced(reduced: Reduced, options: Options) -> Posterior:
     S = options.spectrum(reduced.reduction, reduced.design)
-    return Posterior(
-        reduced.design, S, *options.priors(S), options.standardize, reduced.target, reduced.notes
-    )
+    return Posterior(reduced.design, S, *options.priors(S), options.standardize, reduced.target, reduced.notes)
 
 
 def fit_dataset(data: Dataset, reduction: Reduction, options: Options) -> Posterior:
@@ -86,9 +84,7 @@ def fit_dataset(data: Dataset, reduction: Reduction, options: Options) -> Poster
     posterior = fit_reduced(Reduced(data.design, reduction, data.target, data.notes), options)
     if (lam := posterior.mixture.scales.fixed("lam")) is None:
         return posterior
-    return replace(
-        posterior, refined=np.append(*refine(data.X, data.y, data.weights, posterior.spectrum, lam))
-    )
+    return replace(posterior, refined=np.append(*refine(data.X, data.y, data.weights, posterior.spectrum, lam)))
 
 
 def load(path: str | os.PathLike[str]) -> Posterior:

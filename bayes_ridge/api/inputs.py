@@ -20,7 +20,7 @@ def prepare(X: Any, y: Any, sample_weight: Any = None, like: Design | None = Non
 
     An array X is not searched for NaN here: `reduce_dataset` finds out at no cost.
     """
-    table = X if is_frame(X) else _matrix(X)
+    table: Any = X if is_frame(X) else _matrix(X)
     if 0 in table.shape:
         raise InputError(f"X is empty: its shape is {table.shape}. Give at least one row and one column.")
     response = _vector("y", y, X, len(table))
@@ -81,12 +81,10 @@ def _from_frame(frame: Any, like: Design | None) -> tuple[Design, Array, tuple[s
 
 def _numbers(name: str, value: Any) -> Array:
     if hasattr(value, "toarray"):
-        raise InputError(
-            f"{name} is a sparse matrix. Give {name}.toarray(), or its rows in batches to fit_batches."
-        )
+        raise InputError(f"{name} is a sparse matrix. Give {name}.toarray(), or its rows in batches to fit_batches.")
     try:
         if isinstance(value, np.ma.MaskedArray):
-            value = value.astype(float).filled(np.nan)
+            value = np.ma.filled(value.astype(float), np.nan)
         array = np.asarray(value)
         if array.dtype.kind in "OUS":
             array = array.astype(float)
@@ -96,9 +94,7 @@ def _numbers(name: str, value: Any) -> Array:
             "For categories, give X as a data frame."
         ) from error
     if array.dtype.kind not in "fiub":
-        raise InputError(
-            f"{name} must hold real numbers, but its type is {array.dtype}. Convert it to float."
-        )
+        raise InputError(f"{name} must hold real numbers, but its type is {array.dtype}. Convert it to float.")
     return array
 
 
@@ -113,18 +109,14 @@ def _conform(matrix: Array, design: Design | None) -> Array:
     if design and design.factors:
         raise InputError("The fit has categories, so X must be a data frame with the same column names.")
     if design and matrix.shape[1] != design.width:
-        raise InputError(
-            f"X has {matrix.shape[1]} column(s), but {design.width} are needed, as in the first rows."
-        )
+        raise InputError(f"X has {matrix.shape[1]} column(s), but {design.width} are needed, as in the first rows.")
     return matrix
 
 
 def _vector(name: str, value: Any, X: Any, n: int) -> Array:
     vector = _numbers(name, value).astype(float, copy=False)
     if vector.shape not in ((n,), (n, 1)):
-        raise InputError(
-            f"{name} must have one value for each of X's {n:,} rows, but its shape is {vector.shape}."
-        )
+        raise InputError(f"{name} must have one value for each of X's {n:,} rows, but its shape is {vector.shape}.")
     labelled = all(is_pandas(item) or is_pandas(item, "Series") for item in (X, value))
     if labelled and not X.index.equals(value.index) and X.index.isin(value.index).all():
         raise InputError(
@@ -138,7 +130,7 @@ def _vector(name: str, value: Any, X: Any, n: int) -> Array:
 
 
 def require_finite(X: Array, design: Design, lines: Array | None = None) -> None:
-    for rows in blocks(*X.shape):
+    for rows in blocks(len(X), X.shape[1]):
         if not (finite := np.isfinite(X[rows])).all():
             i, j = np.argwhere(~finite)[0]
             row = rows.start + i if lines is None else lines[rows.start + i] - 1

@@ -65,6 +65,4 @@ class Options:
 def _scale(name: str, value: object) -> Scale | None:
     if value is None or isinstance(value, PRIORS):
         return value
-    return positive(
-        name, value, "To learn it from the data, leave it out or give a prior such as HalfNormal."
-    )
+    return positive(name, value, "To learn it from the data, leave it out or give a prior such as HalfNormal.")

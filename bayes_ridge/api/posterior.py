@@ -107,9 +107,7 @@ class Posterior:
 
     def cov(self) -> Array:
         """The posterior covariance of w, (p, p)."""
-        _require_room(
-            len(self.coef) ** 2, "The covariance matrix", "coef_sd has the square root of its diagonal"
-        )
+        _require_room(len(self.coef) ** 2, "The covariance matrix", "coef_sd has the square root of its diagonal")
         scale, expand = self.spectrum.scale, self.design.to_features
         covariance = expand(expand(self.mixture.covariance() / np.outer(scale, scale)).T)
         heavy = np.isinf(self.coef_sd)
@@ -196,9 +194,7 @@ class Posterior:
         more = {} if X is None else groups.about_rows(found, data.X[rows], data.y[rows], weights, rng)
         return groups.tree(found, statistics, more)
 
-    def nuts(
-        self, scatter: Array, draws: int, chains: int, rng: np.random.Generator
-    ) -> tuple[Draws, dict[str, Array]]:
+    def nuts(self, scatter: Array, draws: int, chains: int, rng: np.random.Generator) -> tuple[Draws, dict[str, Array]]:
         """NUTS on the fast form, whose data are `scatter`."""
         from bayes_ridge.sampling.fast import FastForm
         from bayes_ridge.sampling.inference import run_nuts
@@ -249,6 +245,4 @@ class Posterior:
 
 def _require_room(cells: int, what: str, remedy: str) -> None:
     if cells > limits.CELLS:
-        raise InputError(
-            f"{what} would take {cells:,} numbers, past the limit of {limits.CELLS:,}; {remedy}."
-        )
+        raise InputError(f"{what} would take {cells:,} numbers, past the limit of {limits.CELLS:,}; {remedy}.")

@@ -15,7 +15,7 @@ def predict_rows(mixture: Mixture, X: Array, ends: tuple[float, float] | None) -
     S = mixture.spectrum
     found = {name: np.empty(len(X)) for name in (COLUMNS if ends else ("mean", "mean_sd", "sd"))}
     noise = mixture.scales.mean_square("sigma")
-    for rows in blocks(*X.shape, cells=2**21 if ends else 2**16, at_least=256):
+    for rows in blocks(len(X), X.shape[1], cells=2**21 if ends else 2**16, at_least=256):
         line = Linear.of(S, S.centred(X[rows]), S.intercept / S.n)
         variance = mixture.variance(line)
         found["mean"][rows] = S.centre[-1] + mixture.mean(line)

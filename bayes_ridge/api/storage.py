@@ -37,7 +37,7 @@ def write_fit(posterior: "Posterior", path: str | os.PathLike[str]) -> None:
     import h5netcdf
 
     S, design = posterior.spectrum, posterior.design
-    held = vars(S) | {"Vt": S.V.T, "refined": posterior.refined}
+    held: dict[str, Any] = vars(S) | {"Vt": S.V.T, "refined": posterior.refined}
     arrays = {name: held[name] for name in _DIMENSIONS if held[name] is not None}
     description = json.dumps({
         "n": S.n, "intercept": S.intercept, "rss": S.rss,
@@ -73,8 +73,7 @@ def read_fit(path: str | os.PathLike[str]) -> dict[str, Any]:
                 raise InputError(f"{name} is a netCDF or HDF5 file, but not a fit saved by bayes_ridge.")
             if (version := int(file.attrs["format_version"])) > VERSION:
                 raise InputError(
-                    f"{name} has format version {version}, and this release reads up to {VERSION}. "
-                    "Upgrade bayes-ridge."
+                    f"{name} has format version {version}, and this release reads up to {VERSION}. Upgrade bayes-ridge."
                 )
             variables = {key: file.variables[key] for key in _DIMENSIONS if key in file.variables}
             if max(math.prod(variable.shape) for variable in variables.values()) > limits.CELLS:

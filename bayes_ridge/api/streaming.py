@@ -4,7 +4,6 @@ import copy
 import itertools
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -43,16 +42,17 @@ class Reduced:
             return self.reduction
 
         def recode(rows: Array, differences: bool) -> Array:
-            return np.concatenate(
-                [self.design.recode(rows[..., :-1], design, differences), rows[..., -1:]], -1
-            )
+            return np.concatenate([self.design.recode(rows[..., :-1], design, differences), rows[..., -1:]], -1)
 
         r = self.reduction
         return Reduction(r.n, recode(r.origin, False), recode(r.offset, True), recode(r.factor, True))
 
 
 def total(parts: Iterable[Reduced | None]) -> Reduced | None:
-    return reduce(lambda a, b: a + b if a and b else a or b, parts, None)
+    whole = None
+    for part in filter(None, parts):
+        whole = whole + part if whole else part
+    return whole
 
 
 def reduce_batches(batches: Any) -> Reduced:
@@ -82,9 +82,7 @@ def _drain[T](items: list[T]) -> Iterator[T]:
 def _pieces(batches: Any) -> Iterator[tuple[Any, ...]]:
     for batch in batches if isinstance(batches, Iterable) else [batches]:
         if not isinstance(batch, tuple | list) or len(batch) not in (2, 3):
-            raise InputError(
-                f"Each batch must be (X, y) or (X, y, weights), but one is a {type(batch).__name__}."
-            )
+            raise InputError(f"Each batch must be (X, y) or (X, y, weights), but one is a {type(batch).__name__}.")
         yield tuple(batch)
 
 
@@ -129,18 +127,12 @@ def reduce_dask(X: Any, y: Any, weights: Any) -> Reduced:
     if hasattr(X, "columns"):
         if not all(is_dask(v) and v.npartitions == X.npartitions for v in vectors):
             raise InputError("With a Dask data frame, y and sample_weight must be columns of the same frame.")
-        head = (
-            X.head(_ROWS_JUDGED, npartitions=-1)
-            if len(X.partitions[0]) < _ROWS_JUDGED
-            else X.head(_ROWS_JUDGED)
-        )
+        head = X.head(_ROWS_JUDGED, npartitions=-1) if len(X.partitions[0]) < _ROWS_JUDGED else X.head(_ROWS_JUDGED)
         like, notes = _judge([head])
         parts = [item.to_delayed(optimize_graph=False) for item in (X, *vectors)]
     else:
         like, notes, parts = None, (), _row_blocks(X, vectors)
-    level = [
-        dask.delayed(_reduce_piece)(dask.delayed(like, traverse=False), *p) for p in zip(*parts, strict=True)
-    ]
+    level = [dask.delayed(_reduce_piece)(dask.delayed(like, traverse=False), *p) for p in zip(*parts, strict=True)]
     while len(level) > 1:
         level = [dask.delayed(total)(list(group)) for group in itertools.batched(level, 4)]
     return replace(_require_rows(level[0].compute()), notes=notes)
@@ -153,8 +145,6 @@ def _row_blocks(X: Any, vectors: list[Any]) -> list[Any]:
     arrays = [a.to_dask_array() if hasattr(a, "to_dask_array") else da.asarray(a) for a in (X, *vectors)]
     arrays = [a[...].compute_chunk_sizes() if np.isnan(a.shape[0]) else a for a in arrays]
     if len({len(a) for a in arrays}) > 1:
-        raise InputError(
-            f"X, y and the weights must have the same rows, got shapes {[a.shape for a in arrays]}."
-        )
+        raise InputError(f"X, y and the weights must have the same rows, got shapes {[a.shape for a in arrays]}.")
     rows = arrays[0].chunks[0]
     return [a.rechunk((rows, *[-1] * (a.ndim - 1))).to_delayed().ravel() for a in arrays]

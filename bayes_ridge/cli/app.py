@@ -14,9 +14,7 @@ from bayes_ridge.cli.request import Request
 from bayes_ridge.cli.terminal import note
 from bayes_ridge.errors import InputError
 
-app = typer.Typer(
-    add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False
-)
+app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 
 File = Annotated[
     Path | None,
@@ -27,9 +25,7 @@ Example = Annotated[
 ]
 Target = Annotated[
     str | None,
-    typer.Option(
-        metavar="COL", help="The column to predict: a name, or a position (1 is the first, -1 the last)."
-    ),
+    typer.Option(metavar="COL", help="The column to predict: a name, or a position (1 is the first, -1 the last)."),
 ]
 Features = Annotated[
     list[str] | None,
@@ -40,15 +36,11 @@ Categorical = Annotated[
     list[str] | None,
     typer.Option(metavar="COLS", help="Treat these columns as categories, exactly as spelled."),
 ]
-Weights = Annotated[
-    str | None, typer.Option(metavar="COL", help="A column of counts: a weight of 2 is the row twice.")
-]
+Weights = Annotated[str | None, typer.Option(metavar="COL", help="A column of counts: a weight of 2 is the row twice.")]
 Sigma = Annotated[float | None, typer.Option(metavar="S", help="Fix the noise sd. Learned if left out.")]
 Sigma0 = Annotated[
     float | None,
-    typer.Option(
-        metavar="S0", help="Fix the prior sd of the coefficients; inf is least squares. Learned if left out."
-    ),
+    typer.Option(metavar="S0", help="Fix the prior sd of the coefficients; inf is least squares. Learned if left out."),
 ]
 NoIntercept = Annotated[bool, typer.Option("--no-intercept", help="Fit through the origin.")]
 Standardize = Annotated[
@@ -58,6 +50,8 @@ Standardize = Annotated[
         show_default=False,
     ),
 ]
+Lam = Annotated[float | None, typer.Option(metavar="L", help="The penalty to test. By default, sigma²/sigma0².")]
+Predictions = Annotated[Path | None, typer.Option("--output", "-o", metavar="OUT.csv", help="Printed if left out.")]
 Prob = Annotated[float, typer.Option(metavar="P", help="The probability inside each interval.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON, at full precision.")]
 Separator = Annotated[
@@ -109,7 +103,7 @@ def verify(
     context: typer.Context,
     file: File = None, example: Example = None, target: Target = None,
     sigma: Sigma = None, sigma0: Sigma0 = None,
-    lam: Annotated[float | None, typer.Option(metavar="L", help="The penalty to test. By default, sigma²/sigma0².")] = None,
+    lam: Lam = None,
     seed: Annotated[int, typer.Option(metavar="N", min=0, help="The seed for NUTS.")] = 0,
     json: Json = False,
     features: Features = None, drop: Drop = None, categorical: Categorical = None, weights: Weights = None,
@@ -162,7 +156,7 @@ def predict(
     context: typer.Context,
     saved: Annotated[Path, typer.Argument(metavar="FIT.nc", help="A fit saved by fit --save.")],
     file: Annotated[Path, typer.Argument(metavar="NEW_FILE", help="The rows to predict. Columns are matched by name.")],
-    output: Annotated[Path | None, typer.Option("--output", "-o", metavar="OUT.csv", help="Standard output if left out.")] = None,
+    output: Predictions = None,
     prob: Prob = 0.95,
     separator: Separator = None, decimal: Decimal = None, encoding: Encoding = None,
     header: Header = None, sheet: Sheet = None, na: Missing = None,

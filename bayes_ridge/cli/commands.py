@@ -97,9 +97,7 @@ def run_report(request: Request, output: Path, predict: Path | None, prob: float
 
 
 def _options(request: Request) -> Options:
-    intercept = not request.no_intercept and (
-        not request.example or load_example(request.example).fit_intercept
-    )
+    intercept = not request.no_intercept and (not request.example or load_example(request.example).fit_intercept)
     return Options.of(request.sigma, request.sigma0, intercept, request.standardize)
 
 
@@ -180,10 +178,7 @@ def _protect(output: Path | None, *inputs: str | Path | None) -> None:
 
 def _describe(posterior: Posterior, prob: float, n_dropped: int) -> dict[str, Any]:
     def named(names: Iterable[str], rows: Array) -> dict[str, Any]:
-        return {
-            name: dict(zip(STATISTICS, row, strict=True))
-            for name, row in zip(names, rows.tolist(), strict=True)
-        }
+        return {name: dict(zip(STATISTICS, row, strict=True)) for name, row in zip(names, rows.tolist(), strict=True)}
 
     (names, values), pairs = posterior.statistics(prob), differences(posterior.design, posterior.spectrum)
     return {

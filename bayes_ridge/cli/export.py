@@ -28,9 +28,7 @@ def write_predictions(
     """
     used, incomplete, first = set(map(fold, posterior.design.names)), 0, source.head.frame
     kept = [name for name, dtype in first.schema.items() if fold(name) not in used and not dtype.is_nested()]
-    kept = [
-        name for name in kept if name not in source.unnamed or first[name].cast(str).str.contains(r"\w").any()
-    ]
+    kept = [name for name in kept if name not in source.unnamed or first[name].cast(str).str.contains(r"\w").any()]
     header: list[str] = []
     for name in _inert(pl.Series(kept, dtype=pl.String)):
         while name in (*COLUMNS, *header):

@@ -39,9 +39,7 @@ class Request:
         if self.decimal not in (None, ".", ","):
             raise InputError(f"--decimal must be . or , but is {self.decimal!r}.")
         if (mark := self.separator_character) and (len(mark.encode()) != 1 or mark in '"\r\n'):
-            raise InputError(
-                f"--separator must be one character, or tab or space, but is {self.separator!r}."
-            )
+            raise InputError(f"--separator must be one character, or tab or space, but is {self.separator!r}.")
 
     @property
     def separator_character(self) -> str | None:

@@ -45,13 +45,11 @@ class LeaveOneOut:
 
 def leave_one_out(X: Array, y: Array, weights: Array | None, mixture: Mixture) -> LeaveOneOut:
     S, scales = mixture.spectrum, mixture.scales
-    if S.intercept and len(y) == 1 and S.n <= 1:
-        raise InputError("Leave-one-out needs at least two rows when there is an intercept.")
+    if len(y) == 1 and S.n <= 1:
+        raise InputError("Leave-one-out needs at least two rows.")
     data = project_rows(X, y, weights, S)
     if scales.evidence.flat and (alone := np.flatnonzero(data.slack == 0)).size:
-        raise _improper(
-            alone[0], "It alone determines a coefficient, whose prior is flat; learn or fix sigma0."
-        )
+        raise _improper(alone[0], "It alone determines a coefficient, whose prior is flat; learn or fix sigma0.")
     found = np.full((5, len(y)), np.nan)
     typical_sigma = scales.typical("sigma")
 

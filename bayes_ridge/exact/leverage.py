@@ -48,7 +48,7 @@ class Rows:
 def project_rows(X: Array, y: Array, weights: Array | None, S: Spectrum) -> Rows:
     w = np.ones(len(y)) if weights is None else weights
     U, basis = np.empty((len(y), S.rank)), S.V / S.s
-    for rows in blocks(*X.shape, at_least=256):
+    for rows in blocks(len(X), X.shape[1], at_least=256):
         U[rows] = S.centred(X[rows]) @ basis
     residual = S.centred_response(y) - U @ S.c
     hat = w * (S.intercept / S.n + squared_norms(U))

@@ -16,6 +16,9 @@ from bayes_ridge.errors import InputError
 type LogDensity = Callable[[Array, Array | slice], Array]
 """Takes points (b, k) and which b of the densities they belong to."""
 
+NOTHING = -1e300
+"""The log density where it underflows."""
+
 _ALL = slice(None)
 _ALIASING = 1e-4  # allowed at 0.4 cycles per step, which leaves about 1e-10 at one cycle
 _MOST_NODES = 2**24
@@ -31,7 +34,7 @@ def cover(
     """
     x = _lattice(lo, hi, size)
     f = _evaluate(log_density, x, _ALL)
-    for _ in range(200):
+    for attempt in range(200):
         top = f.max(axis=1, keepdims=True)
         rise = f[:, 1:] - f[:, :-1]
         bend = (rise[:, :-1] - rise[:, 1:]) * ((rise[:, :-1] >= 0) & (rise[:, 1:] <= 0))
@@ -39,12 +42,13 @@ def cover(
         reach[:, 1:-1] += bend / 4  # a narrow peak may stand this far above the nodes beside it
         live = reach >= top - depth - 1e-9 * np.abs(top)
         first, last = live.argmax(axis=1), size - 1 - live[:, ::-1].argmax(axis=1)
-        moved = np.flatnonzero((first == 0) | (last == size - 1) | (last - first + 2 < 0.6 * size))
+        vanishes = top[:, 0] == NOTHING  # beyond the range of floats, so it has no mass to find
+        moved = np.flatnonzero(((first == 0) | (last == size - 1) | (last - first + 2 < 0.6 * size)) & ~vanishes)
         if len(moved):
             first, last, start = first[moved], last[moved], x[moved, 0]
-            h = (x[moved, -1] - start) / (size - 1)
-            lo = start + h * np.where(first == 0, -1.25 * size, first - 1)
-            hi = start + h * np.where(last == size - 1, 2.25 * size, last + 1)
+            h, growth = (x[moved, -1] - start) / (size - 1), size * min(0.25 * (1 + attempt), 1.25)
+            lo = start + h * np.where(first == 0, -growth, first - 1)
+            hi = start + h * np.where(last == size - 1, size + growth, last + 1)
             x[moved] = _lattice(lo, hi, size)
             f[moved] = _evaluate(log_density, x[moved], moved)
             continue
@@ -60,7 +64,11 @@ def cover(
         size, coarse = 2 * size - 1, f
         x, f = _lattice(x[:, 0], x[:, -1], size), np.empty((len(x), size))
         f[:, ::2], f[:, 1::2] = coarse, _evaluate(log_density, x[:, 1::2], _ALL)
-    raise InputError(
+    raise unresolved()
+
+
+def unresolved() -> InputError:
+    return InputError(
         "The posterior of sigma and sigma0 could not be integrated to full accuracy: the priors are far "
         "from what the data allow, or too vague for so few rows. Use the default priors, or fix a scale."
     )
@@ -72,7 +80,7 @@ def _lattice(lo: Array, hi: Array, size: int) -> Array:
 
 def _evaluate(log_density: LogDensity, x: Array, which: Array | slice) -> Array:
     with np.errstate(all="ignore"):  # far out the density underflows, and that is the right answer
-        return np.fmax(log_density(x, which), -1e300)
+        return np.fmax(log_density(x, which), NOTHING)
 
 
 def normalise(f: Array) -> tuple[Array, Array]:

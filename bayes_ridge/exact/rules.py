@@ -39,9 +39,7 @@ class Ladder:
             return np.concatenate([rows[:0], *in_threads(lambda part: part[~improve(rule, part)], parts)])
 
         rows = np.arange(count)
-        for k in range(
-            len(_LAM_ORDERS) if len(self.scales.t) > 1 else 2 * self.scales.evidence.sigma_is_free
-        ):
+        for k in range(len(_LAM_ORDERS) if len(self.scales.t) > 1 else 2 * self.scales.evidence.sigma_is_free):
             if (count if k else count / 4) * last.weight.size < _LITTLE_WORK or not len(rows):
                 break
             if k not in self._rungs:
@@ -83,7 +81,5 @@ class Ladder:
         u, f, _ = evidence.over_sigma(t)
         inner = normalise(f)[0]
         if u.shape[1] > 1:
-            u, inner = gauss_rule(
-                u, inner, min(self.compact.sigma.shape[1], _SIGMA_ORDERS[-1], 2 + 2 * k) + k % 2
-            )
+            u, inner = gauss_rule(u, inner, min(self.compact.sigma.shape[1], _SIGMA_ORDERS[-1], 2 + 2 * k) + k % 2)
         return Rule(np.exp(t), np.exp(u), weight[:, None] * inner)

@@ -8,7 +8,7 @@ import numpy as np
 
 from bayes_ridge.arrays import Array
 from bayes_ridge.exact.evidence import Evidence
-from bayes_ridge.exact.quadrature import Distribution, cover, log_integral, normalise
+from bayes_ridge.exact.quadrature import Distribution, cover, log_integral, normalise, unresolved
 from bayes_ridge.exact.spectrum import Spectrum
 from bayes_ridge.exact.tails import Tails, find_tails
 from bayes_ridge.priors import Scale
@@ -149,6 +149,8 @@ def _search(evidence: Evidence, tails: Tails) -> Scales:
 
     lo, hi = evidence.search_range()
     size = max(65, int(hi - lo) + 1)
-    t = cover(log_marginal, np.array([lo]), np.array([hi]), evidence.depth, size, step=0.5)[0][0]
+    (t,), (f,) = cover(log_marginal, np.array([lo]), np.array([hi]), evidence.depth, size, step=0.5)
+    if f.max() < -1e12 or np.abs(t).max() > 700:  # rounding has swamped the density, or λ has outrun floats
+        raise unresolved()
     last, values = seen[0]
     return Scales(evidence, tails, t, *(values if np.array_equal(last, t) else evidence.over_sigma(t)))

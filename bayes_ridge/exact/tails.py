@@ -76,6 +76,4 @@ def _require_residual(S: Spectrum, flat: bool, sigma0_fixed: bool) -> None:
 
 def constant_response(S: Spectrum) -> ExactFitError:
     cause = "There is only one row" if S.n == 1 and S.intercept else "The response is constant"
-    return ExactFitError(
-        f"{cause}, so the scales cannot be learned. Check the response, or fix both sigma and sigma0."
-    )
+    return ExactFitError(f"{cause}, so the scales cannot be learned. Check the response, or fix both sigma and sigma0.")

@@ -93,9 +93,7 @@ class Baseline:
     pit: Array
 
     @classmethod
-    def of(
-        cls, left_out: Array, slack: Array, leverage: Array, rss: float, dof: float, share: Array
-    ) -> "Baseline":
+    def of(cls, left_out: Array, slack: Array, leverage: Array, rss: float, dof: float, share: Array) -> "Baseline":
         with np.errstate(all="ignore"):
             variance = np.maximum(rss - share * left_out**2 * slack, 0) / (dof - share)
             t = left_out / np.sqrt(variance * (1 + leverage / slack))
@@ -132,9 +130,7 @@ class HeldOut:
     @cached_property
     def distance(self) -> Array:
         """The variance of each row's mean, predicted from the others, in units of σ²."""
-        return self.loo.leverage / np.maximum(
-            1 - np.minimum(self.analysis.weights, 1) * self.loo.leverage, 1e-12
-        )
+        return self.loo.leverage / np.maximum(1 - np.minimum(self.analysis.weights, 1) * self.loo.leverage, 1e-12)
 
     @cached_property
     def rank(self) -> Array:
@@ -148,9 +144,7 @@ class HeldOut:
     def groups(self) -> list[Array]:
         """The rows in up to three equal groups by fitted value."""
         count = int(np.clip(len(self.rank) // 10, 1, 3))
-        return [
-            rows for k in range(count) if len(rows := np.flatnonzero((self.rank * count).astype(int) == k))
-        ]
+        return [rows for k in range(count) if len(rows := np.flatnonzero((self.rank * count).astype(int) == k))]
 
     def error(self, residual: Array, rows: Array | slice = slice(None)) -> float:
         return self.analysis.average(residual**2, rows) ** 0.5
@@ -158,29 +152,21 @@ class HeldOut:
     def coverage(self, pit: Array, rows: Array | slice = slice(None)) -> float:
         """The share of rows inside their intervals, among those that have one."""
         known = self.analysis.average(~np.isnan(pit), rows)
-        return (
-            self.analysis.average(np.abs(pit - 0.5) <= self.analysis.prob / 2, rows) / known
-            if known
-            else np.nan
-        )
+        return self.analysis.average(np.abs(pit - 0.5) <= self.analysis.prob / 2, rows) / known if known else np.nan
 
     @cached_property
     def mean_only(self) -> Baseline:
         a = self.analysis
         n, share, centred = a.reduction.n, np.minimum(a.weights, 1), a.data.y - a.reduction.mean[-1]
         slack = np.maximum(1 - share / n, 1e-12)
-        return Baseline.of(
-            centred / slack, slack, np.array(1 / n), float(a.weights @ centred**2), n - 1, share
-        )
+        return Baseline.of(centred / slack, slack, np.array(1 / n), float(a.weights @ centred**2), n - 1, share)
 
     @cached_property
     def least_squares(self) -> Baseline:
         data, S = self.analysis.data, self.analysis.posterior.spectrum
         rows, zero = project_rows(data.X, data.y, data.weights, S), np.zeros(1)
         leverage = S.intercept / S.n + squared_norms(rows.U)
-        return Baseline.of(
-            rows.left_out_residuals(zero)[0], rows.slack, leverage, S.rss, S.dof - S.rank, rows.share
-        )
+        return Baseline.of(rows.left_out_residuals(zero)[0], rows.slack, leverage, S.rss, S.dof - S.rank, rows.share)
 
     def advantage(self, baseline: Baseline) -> float:
         """How many standard errors the model's squared error lies below the baseline's."""

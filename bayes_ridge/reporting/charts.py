@@ -58,14 +58,10 @@ class Chart:
         self.shapes.append(("polyline", style, self._path(x, y)))
 
     def band(self, x: Any, lower: Any, upper: Any, style: str) -> None:
-        self.shapes.append(
-            ("polygon", style, self._path(np.append(x, x[::-1]), np.append(lower, upper[::-1])))
-        )
+        self.shapes.append(("polygon", style, self._path(np.append(x, x[::-1]), np.append(lower, upper[::-1]))))
 
     def points(self, x: Array, y: Array) -> None:
-        self.dots.extend(
-            (a, round(100 - b, 2)) for a, b in zip(self.x.place(x), self.y.place(y), strict=True)
-        )
+        self.dots.extend((a, round(100 - b, 2)) for a, b in zip(self.x.place(x), self.y.place(y), strict=True))
 
     def _path(self, x: Any, y: Any) -> str:
         return " ".join(f"{a},{100 - b:.2f}" for a, b in zip(self.x.place(x), self.y.place(y), strict=True))

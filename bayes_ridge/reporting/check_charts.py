@@ -45,9 +45,7 @@ def residuals(h: HeldOut) -> Chart:
 def quantile_plot(h: HeldOut) -> Chart:
     order, weights = np.argsort(h.z), h.analysis.weights
     expected = ndtri((np.cumsum(weights[order]) - weights[order] / 2) / weights.sum())
-    shown = np.unique(
-        np.searchsorted(expected, np.linspace(expected[0], expected[-1], 300)).clip(0, len(order) - 1)
-    )
+    shown = np.unique(np.searchsorted(expected, np.linspace(expected[0], expected[-1], 300)).clip(0, len(order) - 1))
     x, y = expected[shown], h.z[order[shown]]
     chart = Chart(
         Axis.around("Expected under the model (sds)", x),

@@ -53,11 +53,9 @@ def _is_clear(statistics: Array) -> bool:
 
 
 def _overview(a: Analysis, scaled: Array) -> Chart:
-    groups = np.array_split(np.arange(len(scaled)), min(len(scaled), 600))
-    x = np.array([group.mean() + 1 for group in groups])
-    mean, lower, upper = (
-        np.array([f(scaled[g, k]) for g in groups]) for k, f in enumerate((np.mean, np.min, np.max))
-    )
+    starts = np.arange(0, len(scaled), 1 + len(scaled) // 600)  # neighbours share a point if there are very many
+    x, mean = starts + 1, np.add.reduceat(scaled[:, 0], starts) / np.diff(starts, append=len(scaled))
+    lower, upper = np.minimum.reduceat(scaled[:, 1], starts), np.maximum.reduceat(scaled[:, 2], starts)
     names = a.posterior.feature_names
     chart = Chart(
         Axis.around(f"Position of the predictor, from {names[0]} to {names[-1]}", x),
@@ -86,11 +84,7 @@ def _sentences(a: Analysis, statistics: Array, pairs: tuple[str, ...], gaps: Arr
 
     for name, factor, _, features in design.spans():
         j = features.start
-        clear = [
-            k
-            for k, pair in enumerate(pairs)
-            if factor and pair.startswith(f"{name}: ") and _is_clear(gaps[k])
-        ]
+        clear = [k for k, pair in enumerate(pairs) if factor and pair.startswith(f"{name}: ") and _is_clear(gaps[k])]
         if clear:
             k = max(clear, key=lambda k: abs(gaps[k, 0]))
             first, _, second = pairs[k].removeprefix(f"{name}: ").partition(" − ")
@@ -106,9 +100,7 @@ def _sentences(a: Analysis, statistics: Array, pairs: tuple[str, ...], gaps: Arr
             found.append((abs(statistics[j, 0]) * a.spread[j], text))
         else:
             unclear.append(name)
-    rest = [f"The direction is also clear for {counted(len(found) - 4, 'other predictor')}."] * (
-        len(found) > 4
-    )
+    rest = [f"The direction is also clear for {counted(len(found) - 4, 'other predictor')}."] * (len(found) > 4)
     if not found and len(unclear) > 4:
         rest.append(
             f"The data do not settle the direction of any one predictor, given the others. That does not show "

@@ -39,9 +39,7 @@ def coverage(h: HeldOut) -> Finding:
     text = f"The {a.percent} intervals held {_rate(found)} of the rows that were left out."
     n, missed = a.reduction.n, 1 - a.prob
     if 1 - found > 1.4 * missed and _is_rare(n * (1 - found), n * missed):
-        return Finding(
-            "Coverage", text, f"The {a.percent} intervals are too narrow: they held {_rate(found)} of rows."
-        )
+        return Finding("Coverage", text, f"The {a.percent} intervals are too narrow: they held {_rate(found)} of rows.")
     if 1 - found < 0.4 * missed and pdtrc(n * (1 - found), n * missed) > 1 - FALSE_ALARM / 2:
         return Finding("Coverage", text, f"The {a.percent} intervals are wider than they need be.")
     return Finding("Coverage", text)
@@ -55,9 +53,7 @@ def spread(h: HeldOut) -> Finding:
     if max(abs(trend), abs(bow) - 0.5) < _Z or max(scaled) < 1.2 * min(scaled):
         return Finding(title, "The errors show no clear change in size from low predictions to high ones.")
     if abs(trend) >= abs(bow):
-        change = (
-            f"{'grows' if trend > 0 else 'shrinks'} from {number(errors[0], 2)} to {number(errors[-1], 2)}"
-        )
+        change = f"{'grows' if trend > 0 else 'shrinks'} from {number(errors[0], 2)} to {number(errors[-1], 2)}"
     else:
         change = f"varies between {number(min(errors), 2)} and {number(max(errors), 2)}"
     return Finding(
@@ -110,16 +106,10 @@ def shape(h: HeldOut) -> Finding:
         faults.append(
             f"have heavy tails ({beyond:,.0f} rows lie beyond 3 sds, where {number(expected, 2)} are expected)"
         )
-    if (
-        len(a.data.y) >= 50
-        and len(np.unique(a.data.y[:1000])) <= 10
-        and (k := len(np.unique(a.data.y))) <= 10
-    ):
+    if len(a.data.y) >= 50 and len(np.unique(a.data.y[:1000])) <= 10 and (k := len(np.unique(a.data.y))) <= 10:
         faults.append(f"cannot be Normal, because {a.posterior.target} takes only {k} values")
     if not faults:
-        return Finding(
-            title, "Taken together, the errors are close to the bell curve that the model assumes."
-        )
+        return Finding(title, "Taken together, the errors are close to the bell curve that the model assumes.")
     gist = f"The errors {listed(faults)}."
     return Finding(title, f"{gist} Intervals for single cases suffer most from this; averages less.", gist)
 
@@ -138,7 +128,7 @@ def density(h: HeldOut) -> Finding:
 def influence(h: HeldOut) -> tuple[Finding, Table]:
     a, S = h.analysis, h.analysis.posterior.spectrum
     sigma, lam = a.typical
-    cook = (h.loo.residual / sigma) ** 2 * h.loo.leverage / max(S.degrees_of_freedom(lam) + S.intercept, 1)
+    cook = (h.loo.residual / sigma) ** 2 * h.loo.leverage / max(float(S.degrees_of_freedom(lam)) + S.intercept, 1)
     flagged = ((cook > 1) & (np.abs(h.z) > 3.5)) | (np.abs(h.z) > -ndtri(FALSE_ALARM / (2 * S.n)))
     order = np.lexsort((-cook, ~flagged))
     rows = [
@@ -149,16 +139,13 @@ def influence(h: HeldOut) -> tuple[Finding, Table]:
         ]
         for i in order[:5]
     ]
-    table = Table(
-        ["Row", "observed", "predicted", "Cook's distance"], rows, "The rows that pull hardest on the fit"
-    )
+    table = Table(["Row", "observed", "predicted", "Cook's distance"], rows, "The rows that pull hardest on the fit")
     if not flagged.any():
-        text = (
-            f"No row is wildly off. The largest Cook's distance is {number(cook.max(), 2)}; above 1 is large."
-        )
+        text = f"No row is wildly off. The largest Cook's distance is {number(cook.max(), 2)}; above 1 is large."
         return Finding("Influential rows", text), table
     which = listed([f"{line:,}" for line in a.lines[order[: flagged.sum()]]])
-    gist = f"{counted(int(flagged.sum()), 'row')} ({which}) {'is' if flagged.sum() == 1 else 'are'} far from what the others predict."
+    count = int(flagged.sum())
+    gist = f"{counted(count, 'row')} ({which}) {'is' if count == 1 else 'are'} far from what the others predict."
     return Finding(
         "Influential rows", f"{gist} Check for errors of entry; do not drop a row just for this.", gist
     ), table
@@ -174,16 +161,12 @@ def impossible_values(h: HeldOut) -> Finding:
     for bound, side, sign in bounds:
         room = sign * (h.predicted - bound) / h.sd
         if crossing := a.average(room < reach):
-            texts.append(
-                f"No value of {target} is {side} {bound}, yet {share(crossing)} of the intervals reach there."
-            )
+            texts.append(f"No value of {target} is {side} {bound}, yet {share(crossing)} of the intervals reach there.")
             if a.weights @ ndtr(-room) > -np.log(FALSE_ALARM):  # the model expects several such rows
                 gist = texts[-1]
     if not texts:
         return Finding(title, "No interval crosses a bound (0, 1 or 100) that the data keep to.")
-    return Finding(
-        title, " ".join([*texts, "If such values are impossible, read those intervals as cut off."]), gist
-    )
+    return Finding(title, " ".join([*texts, "If such values are impossible, read those intervals as cut off."]), gist)
 
 
 def _sd(h: HeldOut, rows: Array) -> float:

@@ -58,9 +58,7 @@ def report(
     given = {"sigma": options.sigma, "sigma0": options.sigma0, "standardize": standardize}
     given |= {"fit_intercept": None if fit_intercept else False, "verify": verify or None}
     arguments = [f"{name}={value!r}" for name, value in given.items() if value is not None]
-    arguments += [
-        f"{name}={name}" for name, v in (("sample_weight", sample_weight), ("X_new", rows)) if v is not None
-    ]
+    arguments += [f"{name}={name}" for name, v in (("sample_weight", sample_weight), ("X_new", rows)) if v is not None]
     command = f"br.report({', '.join(['X', 'y', repr(Path(path).name), *arguments, f'{prob=}'])})"
     command = command.replace("=inf", "=float('inf')").replace("=Half", "=br.Half")
     new = None if rows is None else (rows, np.arange(1, len(rows) + 1))
@@ -92,18 +90,16 @@ def write_report(
         verification = verify_dataset(data, options, None, 0, stage)
 
     stage("Checking the model")
+    held = None
     try:
         held = HeldOut(a, leave_one_out(data.X, data.y, data.weights, a.posterior.mixture))
-    except InputError as error:
-        held, checks = (
-            None,
-            [Finding("Not checked", str(error), "The model could not be checked on held-out rows.")],
-        )
-    else:
         checks = _checks(held)
-    sensitivity, sensitivity_table = shrinkage.sensitivity(a)
-    shrinking = [shrinkage.amount(a), shrinkage.ridge_trace(a), shrinkage.collinearity(a), sensitivity]
-    shrinking += [sensitivity_table, shrinkage.shared_scale(a, held)]
+    except InputError as error:
+        checks = [Finding("Not checked", str(error), "The model could not be checked on held-out rows.")]
+    shrinking = [
+        *(shrinkage.amount(a), shrinkage.ridge_trace(a), shrinkage.collinearity(a)),
+        *(*shrinkage.sensitivity(a), shrinkage.shared_scale(a, held)),
+    ]
     cautions = [item.gist for item in (*shrinking, *checks) if isinstance(item, Finding) and item.gist]
     if verification and verification.verdict != "pass":
         cautions.insert(0, f"The cross-check against PyMC did not pass. {verification.conclusion}")

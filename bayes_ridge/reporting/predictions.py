@@ -54,7 +54,7 @@ def predictions_section(a: Analysis, held: HeldOut | None, new: tuple[Array, Arr
 def _distance(a: Analysis, X: Array) -> Array:
     """The variance of the mean response at each row, in units of σ²."""
     S, lam = a.posterior.spectrum, np.array([a.typical[1]])
-    parts = (Linear.of(S, S.centred(X[rows]), S.intercept / S.n) for rows in blocks(*X.shape, at_least=256))
+    parts = (Linear.of(S, S.centred(X[rows]), S.intercept / S.n) for rows in blocks(len(X), X.shape[1], at_least=256))
     return np.concatenate([np.empty(0), *(part.given(S, lam)[1][0] for part in parts)])
 
 

@@ -40,9 +40,7 @@ def ridge_trace(a: Analysis) -> Chart | None:
     if lam == 0 or S.rank == 0:
         return None
     ends = np.log10(a.statistics[-1, 3:])
-    x = np.linspace(
-        min(ends[0] - 1, 2 * np.log10(S.s[-1]) - 1), max(ends[1] + 1, 2 * np.log10(S.s[0]) + 1), 80
-    )
+    x = np.linspace(min(ends[0] - 1, 2 * np.log10(S.s[-1]) - 1), max(ends[1] + 1, 2 * np.log10(S.s[0]) + 1), 80)
     paths = (post.design.to_features(S.coef(10**x)) * a.spread)[:, a.by_size[:_TRACED]].T
     named = [(f"series{k}", post.feature_names[j]) for k, j in enumerate(a.by_size[:_NAMED])]
     some = f" The {_TRACED} largest are drawn." * (len(a.by_size) > _TRACED)
@@ -94,9 +92,7 @@ def sensitivity(a: Analysis) -> tuple[Finding, Table]:
         if isinstance(prior, HalfFlat) or prior == math.inf or (isinstance(prior, float) and symbol == "σ"):
             continue
         for factor, word in ((1 / _FACTOR, "smaller"), (_FACTOR, "larger")):
-            changed = (
-                prior * factor if isinstance(prior, float) else replace(prior, scale=prior.scale * factor)
-            )
+            changed = prior * factor if isinstance(prior, float) else replace(prior, scale=prior.scale * factor)
             other = replace(post, refined=None, **{field: changed})  # type: ignore[arg-type]
             shift = float((np.abs(other.coef - post.coef) / width).max())
             what = symbol if isinstance(prior, float) else f"Prior scale of {symbol}"
@@ -111,10 +107,10 @@ def sensitivity(a: Analysis) -> tuple[Finding, Table]:
     table = Table(["Change", "largest shift of an effect (sds)", "typical σ"], rows)
     if not rows:
         return Finding("Sensitivity to the priors", "No prior here has a scale to vary."), table
-    text = f"Making a prior {_FACTOR} times narrower or wider moves each effect by at most {worst + 0.005:.2f} of its sd."
-    gist = f"The answer depends on the priors: changing one moves an effect by {number(worst, 2)} sd." * (
-        worst > 0.5
+    text = (
+        f"Making a prior {_FACTOR} times narrower or wider moves each effect by at most {worst + 0.005:.2f} of its sd."
     )
+    gist = f"The answer depends on the priors: changing one moves an effect by {number(worst, 2)} sd." * (worst > 0.5)
     return Finding("Sensitivity to the priors", gist or text, gist), table
 
 
@@ -137,19 +133,13 @@ def shared_scale(a: Analysis, held: HeldOut | None) -> Finding:
             )
     lost = S.c * lam / S.precision(lam) / sigma
     if ((np.abs(S.c) / np.sqrt(marginal) > -ndtri(FALSE_ALARM / (2 * S.rank))) & (np.abs(lost) > 3)).any():
-        faults.append(
-            "A pattern that lies in small differences between similar predictors is being shrunk away."
-        )
+        faults.append("A pattern that lies in small differences between similar predictors is being shrunk away.")
     if held:
         ours, theirs = held.error(held.loo.residual), held.error(held.least_squares.residual)
         if theirs < 0.9 * ours and held.advantage(held.least_squares) < -2:
-            faults.append(
-                f"Least squares predicts better: a typical error of {number(theirs)} against {number(ours)}."
-            )
+            faults.append(f"Least squares predicts better: a typical error of {number(theirs)} against {number(ours)}.")
     if not faults:
-        return Finding(
-            title, "The model expects effects of broadly similar size, and the data do not contradict that."
-        )
+        return Finding(title, "The model expects effects of broadly similar size, and the data do not contradict that.")
     advice = (
         "Centre a predictor before taking its powers; where a few predictors dominate, a sparse prior such as the "
         "horseshoe suits better."

@@ -23,14 +23,10 @@ class Groups:
     features: Sequence[str]
     to_features: Callable[[Array], Array]
 
-    def tree(
-        self, draws: Draws, statistics: dict[str, Array] | None, more: dict[str, xr.Dataset]
-    ) -> xr.DataTree:
+    def tree(self, draws: Draws, statistics: dict[str, Array] | None, more: dict[str, xr.Dataset]) -> xr.DataTree:
         groups = {"posterior": self._parameters(draws), **more}
         if statistics:
-            groups["sample_stats"] = self._dataset(
-                {name: (None, a.ravel()) for name, a in statistics.items()}
-            )
+            groups["sample_stats"] = self._dataset({name: (None, a.ravel()) for name, a in statistics.items()})
         if fixed := {name: scale for name, scale in self._scales.items() if isinstance(scale, float)}:
             groups["constant_data"] = xr.Dataset(fixed)
         return xr.DataTree(children={name: xr.DataTree(group) for name, group in groups.items()})
@@ -52,9 +48,7 @@ class Groups:
         log_likelihood = -0.5 * ((y - mean) / sigma) ** 2 - np.log(sigma * math.sqrt(2 * math.pi))
         groups = {
             "observed_data": xr.Dataset({"y": ("row", np.array(y))}, {"row": np.arange(len(y))}),
-            "log_likelihood": self._dataset(
-                {"y": ("row", log_likelihood * (1 if weights is None else weights))}
-            ),
+            "log_likelihood": self._dataset({"y": ("row", log_likelihood * (1 if weights is None else weights))}),
             "posterior_predictive": simulated(mean, draws),
         }
         if log_prior := self._log_prior(draws):
@@ -98,15 +92,12 @@ class Groups:
 
     def _dataset(self, variables: dict[str, Any]) -> xr.Dataset:
         """From name → (its own dimension or None, values with the draws along the first axis)."""
-        data, coords = {}, {}
+        data: dict[str, Any] = {}
+        coords: dict[str, Any] = {}
         for name, (dim, values) in variables.items():
             values = values.reshape(self.chains, -1, *values.shape[1:])
             data[name] = (("chain", "draw", dim) if dim else ("chain", "draw"), values)
             coords |= {"chain": np.arange(self.chains), "draw": np.arange(values.shape[1])}
             if dim:
-                coords[dim] = (
-                    np.array(self.features, object) if dim == "feature" else np.arange(values.shape[2])
-                )
-        return xr.Dataset(
-            data, coords, {"sample_dims": ["chain", "draw"], "inference_library": "bayes_ridge"}
-        )
+                coords[dim] = np.array(self.features, object) if dim == "feature" else np.arange(values.shape[2])
+        return xr.Dataset(data, coords, {"sample_dims": ["chain", "draw"], "inference_library": "bayes_ridge"})

@@ -44,9 +44,7 @@ def textbook_model(
     return model
 
 
-def scale_variable(
-    name: str, scale: Scale, hold: Callable[[str, Array], Any] = lambda _, value: value
-) -> Any:
+def scale_variable(name: str, scale: Scale, hold: Callable[[str, Array], Any] = lambda _, value: value) -> Any:
     """Data for a fixed scale, or PyMC's distribution of the prior's name. `hold` wraps its parameters."""
     if isinstance(scale, float):
         return pm.Data(name, np.array(scale))

@@ -65,9 +65,7 @@ def _encoding(path: Path, notes: list[str]) -> str:
         sample = sample[: sample.rfind(b"\n") // 4 * 4].rstrip(bytes(range(128, 256)))
     guess = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1).best()
     if guess and guess.encoding == "cp1252":
-        notes.append(
-            "The file is not UTF-8, and was read as Windows-1252. If names look wrong, give --encoding."
-        )
+        notes.append("The file is not UTF-8, and was read as Windows-1252. If names look wrong, give --encoding.")
     return guess.encoding if guess else "utf_8"
 
 
@@ -86,7 +84,7 @@ def _pieces(path: Path, encoding: str) -> Iterator[tuple[str, float, bool]]:
                 if len(following) < 2**16:  # too short to stand alone, so the footer is sought in both
                     text += following
                     continue
-                yield text, file.buffer.tell() / total, False
+                yield text, os.lseek(file.fileno(), 0, os.SEEK_CUR) / total, False
                 text, head = following, False
             cut = text.find("\n", max(0, len(text) - 2**16)) + 1
             if not head and 0 < cut < len(text) - 2**15 and not text.count('"', 0, cut) % 2:
@@ -99,9 +97,7 @@ def _pieces(path: Path, encoding: str) -> Iterator[tuple[str, float, bool]]:
             "or Excel file."
         ) from error
     except LookupError as error:
-        raise InputError(
-            f"--encoding {encoding!r} is not a known text encoding. Try utf-8 or cp1252."
-        ) from error
+        raise InputError(f"--encoding {encoding!r} is not a known text encoding. Try utf-8 or cp1252.") from error
 
 
 def _read_records(file: TextIO, size: int) -> str:
@@ -148,13 +144,12 @@ def _find_separator(text: str) -> str:
 
 def _rows(text: str, separator: str, before: int) -> list[Row]:
     """The rows of `text` that hold anything. `before` lines of the file came earlier."""
-    rows, line = [], before + 1
+    rows: list[Row] = []
+    line = before + 1
     try:
         for cells in _reader(io.StringIO(text), separator):
             inside = "".join(cells).count("\n")
-            if inside > 1 and any(
-                _swallowed_rows(cell, separator, len(rows[-1][1]) if rows else 2) for cell in cells
-            ):
+            if inside > 1 and any(_swallowed_rows(cell, separator, len(rows[-1][1]) if rows else 2) for cell in cells):
                 raise csv.Error
             if has_content(cells):
                 rows.append((line, cells))
@@ -165,9 +160,7 @@ def _rows(text: str, separator: str, before: int) -> list[Row]:
 
 
 def _swallowed_rows(cell: str, separator: str, width: int) -> bool:
-    return separator != " " and any(
-        part.count(separator) >= max(1, width - 1) for part in cell.split("\n")[1:-1]
-    )
+    return separator != " " and any(part.count(separator) >= max(1, width - 1) for part in cell.split("\n")[1:-1])
 
 
 def _refuse_short_rows(rows: list[Row], layout: Layout) -> None:

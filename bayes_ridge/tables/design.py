@@ -33,16 +33,12 @@ def find_columns(wanted: Sequence[str], names: Sequence[str], remedy: str = "") 
     for name in wanted:
         matches = [name] if name in exact else folded.get(fold(name), [])
         if len(matches) > 1:
-            raise InputError(
-                f"The column name {name!r} could mean any of {quoted(matches)}. Spell it exactly."
-            )
+            raise InputError(f"The column name {name!r} could mean any of {quoted(matches)}. Spell it exactly.")
         if not matches:
             close = [key for key in folded if key.startswith(fold(name))][:1]
             close = difflib.get_close_matches(fold(name), folded, n=1) or close
             hint = f" Did you mean {folded[close[0]][0]!r}?" if close else ""
-            raise InputError(
-                f"There is no column {name!r}.{hint} The columns are {quoted(names, 12)}.{remedy}"
-            )
+            raise InputError(f"There is no column {name!r}.{hint} The columns are {quoted(names, 12)}.{remedy}")
         found += matches
     return found
 

@@ -87,9 +87,7 @@ def _open_workbook(path: Path, dialect: Dialect) -> Source:
 
 def _holds_table(grid: Sequence[Sequence[object]]) -> bool:
     """Whether a sheet has rows of figures, as a page of remarks does not."""
-    figures = (
-        any(isinstance(c, float | int) for c in row) and sum(c != "" for c in row) > 1 for row in grid[:200]
-    )
+    figures = (any(isinstance(c, float | int) for c in row) and sum(c != "" for c in row) > 1 for row in grid[:200])
     return sum(figures) >= 3
 
 

@@ -22,9 +22,7 @@ def is_pandas(value: object, kind: str = "DataFrame") -> bool:
 
 
 def is_frame(value: object) -> bool:
-    return is_pandas(value) or (
-        "polars" in sys.modules and isinstance(value, sys.modules["polars"].DataFrame)
-    )
+    return is_pandas(value) or ("polars" in sys.modules and isinstance(value, sys.modules["polars"].DataFrame))
 
 
 def float_matrix(frame: Any, design: Design | None = None) -> tuple[Design, Array] | None:
@@ -75,7 +73,7 @@ def _from_pandas(name: str, column: Any) -> "pl.Series":
         raise InputError(f"Column {name!r} holds complex numbers. Use real ones.")
     if column.dtype.kind == "O":
         column = column.astype("string")
-    return pl.from_pandas(column.reset_index(drop=True)).rename(name)
+    return pl.Series(name, column.reset_index(drop=True))
 
 
 def complete_values(schema: "Schema", source: Source) -> "Values":
@@ -83,9 +81,7 @@ def complete_values(schema: "Schema", source: Source) -> "Values":
     values = schema.read(source.head)
     if not (complete := values.complete()).all():
         row = int(complete.argmin())
-        names = [
-            name for name, value in zip(schema.numeric, values.numbers[row], strict=True) if np.isnan(value)
-        ]
+        names = [name for name, value in zip(schema.numeric, values.numbers[row], strict=True) if np.isnan(value)]
         names += [name for name, (_, codes) in values.labels.items() if codes[row] < 0]
         raise InputError(
             f"X has missing values (NaN) in {(~complete).sum():,} row(s), first in column {names[0]!r}, "

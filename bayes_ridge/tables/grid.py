@@ -53,9 +53,7 @@ def find_layout(rows: Sequence[Row], dialect: Dialect) -> Layout:
     else:
         at = next((k for k, (line, _) in enumerate(rows) if line == dialect.header), None)
         if at is None:
-            raise InputError(
-                f"--header names line {dialect.header}, which is empty or beyond the file's top."
-            )
+            raise InputError(f"--header names line {dialect.header}, which is empty or beyond the file's top.")
         first = at + 1
     body = [cells for _, cells in rows[first : first + _ROWS_SEEN]]
     if not body:
@@ -79,9 +77,7 @@ def find_layout(rows: Sequence[Row], dialect: Dialect) -> Layout:
     if dialect.header is None and (above := first if at is None else at):
         notes.append(f"Skipped {above} line{'s' * (above > 1)} of text above the table.")
     if at is not None and first > at + 1:
-        notes.append(
-            f"Skipped line {rows[at + 1][0]}, under the header, which has no numbers and was taken for units."
-        )
+        notes.append(f"Skipped line {rows[at + 1][0]}, under the header, which has no numbers and was taken for units.")
     unnamed = frozenset(name for name, label in zip(names, labels, strict=True) if header and not label)
     return Layout(tuple(names), unnamed, tuple(header), first, tuple(notes))
 
@@ -117,9 +113,9 @@ def to_batch(rows: Sequence[Row], layout: Layout, place: str, progress: float = 
     width, lines, body = len(layout.names), [], []
     first_name = next((k for k, name in enumerate(layout.header) if name), 0)
     for line, cells in rows:
-        if layout.header and cells[first_name : first_name + 1] == [layout.header[first_name]]:
-            if all(tidy(a) == b for a, b in zip(cells, layout.header, strict=False) if b):
-                continue  # files joined end to end repeat the header
+        alike = layout.header and cells[first_name : first_name + 1] == [layout.header[first_name]]
+        if alike and all(tidy(a) == b for a, b in zip(cells, layout.header, strict=False) if b):
+            continue  # files joined end to end repeat the header
         if len(cells) != width:
             if _extent(cells) > width:
                 raise InputError(

@@ -54,9 +54,7 @@ def find_kinds(source: Source, names: Sequence[str]) -> dict[str, Kind]:
         if name in numbers:
             values, decimal, doubt = numbers[name]
             whole = bool((values == np.round(values)).all())
-            kinds[name] = Kind(
-                _numeric_role(name, values, whole) if len(values) else EMPTY, decimal, doubt=doubt
-            )
+            kinds[name] = Kind(_numeric_role(name, values, whole) if len(values) else EMPTY, decimal, doubt=doubt)
         elif frame[name].null_count() == len(frame):
             kinds[name] = Kind(EMPTY, ".")
         elif dtype.is_numeric():
@@ -99,11 +97,7 @@ def _numeric_texts(source: Source, names: list[str]) -> dict[str, tuple[Array, s
     )
     point = read_numbers(cells, ".").reshape(shape)
     commas = not source.point_is_usual or cells.str.contains(",", literal=True).any()
-    comma = (
-        read_numbers(cells, ",").reshape(shape)
-        if commas
-        else np.where(point == np.floor(point), point, np.nan)
-    )
+    comma = read_numbers(cells, ",").reshape(shape) if commas else np.where(point == np.floor(point), point, np.nan)
     with_point, with_comma, present = ~np.isnan(point), ~np.isnan(comma), ~blank.reshape(shape)
     numeric = 2 * ((with_point | with_comma) & present).sum(axis=1) >= present.sum(axis=1)
     # A cell that reads in only one way votes for that decimal mark.
@@ -134,9 +128,7 @@ def _text_kind(name: str, cells: pl.Series, source: Source) -> Kind:
     count = len({fold(label) for label in distinct}) if len(distinct) <= 4 * limits.LEVELS else len(distinct)
     units = cells.str.extract(_WITH_UNIT).drop_nulls()
     if count > 5 and len(units) >= 0.8 * len(cells) and units.n_unique() <= 2:
-        doubt = (
-            f"Column {name!r} holds numbers with a unit, such as {cells[0]!r}. Remove the unit, or drop it."
-        )
+        doubt = f"Column {name!r} holds numbers with a unit, such as {cells[0]!r}. Remove the unit, or drop it."
         return Kind(NUMBER, ".", doubt=doubt)
     if _ID_NAME.search(name):
         return Kind(IDENTIFIER)

@@ -45,6 +45,4 @@ def read_numbers(cells: pl.Series, decimal: str) -> Array:
 
 def stacked(frame: pl.DataFrame, names: Sequence[str]) -> pl.Series:
     """The named text columns end to end, so that one call can treat thousands of them."""
-    return (
-        pl.concat([frame[name] for name in names], rechunk=True) if names else pl.Series([], dtype=pl.String)
-    )
+    return pl.concat([frame[name] for name in names], rechunk=True) if names else pl.Series([], dtype=pl.String)

@@ -49,9 +49,7 @@ class Scan:
             X = schema.matrix(values, design)
             yield Dataset(design, X, extras[:, 0], weights, schema.extras[0], lines=values.lines)
         if not kept:
-            raise InputError(
-                f"No complete row is left to fit. {' '.join(self.notes)} Drop the emptiest column."
-            )
+            raise InputError(f"No complete row is left to fit. {' '.join(self.notes)} Drop the emptiest column.")
 
     def _usable(self, values: Values) -> Values:
         keep, names = values.complete(), self.schema.numeric
@@ -109,9 +107,7 @@ def concatenate(batches: Iterable[Dataset]) -> Dataset:
     return Dataset(design, X, y, weights, parts[0].target, lines=lines)
 
 
-def rows_to_predict(
-    source: Source, design: Design, also: Sequence[str] = ()
-) -> Iterator[tuple[Batch, Array, Array]]:
+def rows_to_predict(source: Source, design: Design, also: Sequence[str] = ()) -> Iterator[tuple[Batch, Array, Array]]:
     """Each batch (with the columns in `also`), which of its rows are complete, and those as rows of `design`."""
     schema = match_columns(source, design)
     for batch in source.batches(list(dict.fromkeys([*schema.predictors, *also])), schema.with_point):
@@ -143,9 +139,7 @@ def remarks(schema: Schema, values: Values) -> list[str]:
         return notes
     counts = (np.diff(values.lines)[:, None] == np.diff(numbers, axis=0)).all(axis=0) & (numbers[0] <= 1)
     if (counts := counts & np.isin(names, schema.predictors)).any():
-        notes.append(
-            f"{quoted(names[counts])} counts the rows, and is used as a predictor. --drop leaves it out."
-        )
+        notes.append(f"{quoted(names[counts])} counts the rows, and is used as a predictor. --drop leaves it out.")
     for code in _CODES:
         coded = []
         for j in np.flatnonzero((numbers == code).sum(axis=0) >= 2):

@@ -71,9 +71,7 @@ class Schema:
 
     def read(self, batch: Batch) -> Values:
         labels = {
-            name: self._labels(batch.frame[name])
-            for name in self.predictors
-            if self.kinds[name].role == k.CATEGORY
+            name: self._labels(batch.frame[name]) for name in self.predictors if self.kinds[name].role == k.CATEGORY
         }
         return Values(self._numbers(batch), labels, batch.lines)
 
@@ -165,9 +163,7 @@ def choose_columns(source: Source, selection: Selection) -> Schema:
         _resolve(wanted, names) for wanted in (selection.features, selection.drop, selection.categorical)
     )
     if clash := [*set(extras) & {*features, *categorical}, *extras[1:2] * (len(set(extras)) < len(extras))]:
-        raise InputError(
-            f"Column {clash[0]!r} is given two roles. It can be the target, the weights or a feature."
-        )
+        raise InputError(f"Column {clash[0]!r} is given two roles. It can be the target, the weights or a feature.")
     unused, insisted = {*extras, *drop}, {*features, *categorical}
     candidates = [name for name in dict.fromkeys(features or names) if name not in unused]
     kinds, left_out = k.find_kinds(source, candidates + extras), {}
@@ -182,9 +178,7 @@ def choose_columns(source: Source, selection: Selection) -> Schema:
         elif kind.decimal:
             kinds[name] = _as_numbers(name, kind)
         elif kind.role in (k.DATE, k.NESTED):
-            raise InputError(
-                f"Column {name!r} is {kind.role}. Turn it into a number, such as days since the start."
-            )
+            raise InputError(f"Column {name!r} is {kind.role}. Turn it into a number, such as days since the start.")
         else:
             kinds[name] = k.Kind(k.CATEGORY)
     kinds |= {name: _as_numbers(name, kinds[name], source) for name in extras}
@@ -214,9 +208,7 @@ def _as_numbers(name: str, kind: k.Kind, source: Source | None = None) -> k.Kind
     k.require_readable(name, kind)
     if kind.decimal is None:
         example = f", such as {quoted(source.head.frame[name].drop_nulls()[:1])}" if source else ""
-        raise InputError(
-            f"Column {name!r} must hold numbers, but it is {kind.role}{example}. Choose another."
-        )
+        raise InputError(f"Column {name!r} must hold numbers, but it is {kind.role}{example}. Choose another.")
     return replace(kind, role=k.NUMBER)
 
 

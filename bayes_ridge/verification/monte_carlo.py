@@ -82,17 +82,13 @@ class DrawChecks:
         scores, j = self.scores, len(self.scores.correlation)
         upper = np.triu_indices(j, 1)
         found = np.atleast_2d(np.corrcoef(scores.values[..., :j].reshape(-1, j).T))[upper]
-        gap = np.arctanh(np.nan_to_num(found).clip(-1 + 1e-15, 1 - 1e-15)) - np.arctanh(
-            scores.correlation[upper]
-        )
+        gap = np.arctanh(np.nan_to_num(found).clip(-1 + 1e-15, 1 - 1e-15)) - np.arctanh(scores.correlation[upper])
         ess = float(np.median(self._square_ess))
         z = np.abs(gap) * np.sqrt(max(ess - 3, 1) / scores.spread[upper])
         return Check("draws' joint covariance", float(z.max(initial=0)), critical(max(1, len(z)), ess), _SE)
 
     def diagnostics(self) -> list[Check]:
-        series = np.concatenate(
-            [self.chains.w, *(a[..., None] for a in self.chains.others.values())], axis=-1
-        )
+        series = np.concatenate([self.chains.w, *(a[..., None] for a in self.chains.others.values())], axis=-1)
         if len(series) == 1:  # R-hat needs two chains
             series = series[0, : series.shape[1] // 2 * 2].reshape(2, -1, series.shape[2])
         axes = {"chain_axis": 0, "draw_axis": 1}

@@ -98,9 +98,7 @@ def verify_dataset(
     medians = {name: float(scales.quantiles(name, np.array([0.5]))[0]) for name in ("sigma", "sigma0")}
     learned = {name: value for name, value in medians.items() if scales.fixed(name) is None}
     sigma, sigma0 = medians.values()
-    fixed = (
-        fit_dataset(data, reduction, replace(options, sigma=sigma, sigma0=sigma0)) if learned else posterior
-    )
+    fixed = fit_dataset(data, reduction, replace(options, sigma=sigma, sigma0=sigma0)) if learned else posterior
     lam = sigma**2 / sigma0**2
     claim = lam if claim is None else claim
 
@@ -110,7 +108,8 @@ def verify_dataset(
     from bayes_ridge.verification import rounding
 
     def run_nuts(model: Posterior) -> tuple[Any, DrawChecks]:
-        tree = model.groups(_CHAINS).tree(*model.nuts(scatter, _DRAWS, _CHAINS, rng), {})
+        draws, statistics = model.nuts(scatter, _DRAWS, _CHAINS, rng)
+        tree = model.groups(_CHAINS).tree(draws, statistics, {})
         return tree, DrawChecks(read_chains(tree, model), model)
 
     stage("Finding the MAP")
@@ -143,9 +142,7 @@ def verify_dataset(
         }
     if controls:
         routes = controls[1].rejected_by_map + controls[1].rejected_by_draws
-        checks.append(
-            Check("routes that tell λ from 2λ", routes, 1, "routes", diagnostic=True, at_least=True)
-        )
+        checks.append(Check("routes that tell λ from 2λ", routes, 1, "routes", diagnostic=True, at_least=True))
 
     idata = idata_fixed
     if learned:

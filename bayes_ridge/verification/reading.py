@@ -33,9 +33,7 @@ def read_chains(draws: Any, posterior: Posterior) -> Chains:
     if w.shape[1] < 20 or w.shape[0] * w.shape[1] < 100:
         raise InputError(f"A check needs at least 100 draws, and 20 in each chain; got shape {w.shape}.")
     if hasattr(draws, "dims"):  # labelled coefficients may come in any order
-        labels = [
-            str(label) for dim in draws.dims if dim not in ("chain", "draw") for label in draws[dim].values
-        ]
+        labels = [str(label) for dim in draws.dims if dim not in ("chain", "draw") for label in draws[dim].values]
         if sorted(labels) == sorted(names):
             w = w[..., np.argsort(labels)[np.argsort(np.argsort(names))]]
     return Chains(posterior.design.to_columns(w), others, divergences)
@@ -45,11 +43,7 @@ def _values(name: str, draws: Any) -> Array:
     try:
         values = np.asarray(draws.transpose("chain", "draw", ...) if hasattr(draws, "dims") else draws, float)
     except (TypeError, ValueError) as error:
-        raise InputError(
-            f"The draws of {name} must be numbers, with dimensions chain and draw ({error})."
-        ) from error
+        raise InputError(f"The draws of {name} must be numbers, with dimensions chain and draw ({error}).") from error
     if not np.isfinite(values).all():
-        raise InputError(
-            f"The draws of {name} hold NaN or infinite values. Check the sampler that made them."
-        )
+        raise InputError(f"The draws of {name} hold NaN or infinite values. Check the sampler that made them.")
     return values

@@ -36,9 +36,7 @@ class Check:
 
     @property
     def passed(self) -> bool:
-        return bool(
-            self.discrepancy >= self.tolerance if self.at_least else self.discrepancy <= self.tolerance
-        )
+        return bool(self.discrepancy >= self.tolerance if self.at_least else self.discrepancy <= self.tolerance)
 
 
 @dataclass(frozen=True)
@@ -92,11 +90,7 @@ class _Verdict:
         """The checks as a header and rows of text."""
 
         def value(check: Check, x: float) -> str:
-            return (
-                f"{x:.0f}"
-                if check.unit in ("draws", "routes")
-                else number(x, 4 if "R-hat" in check.name else 3)
-            )
+            return f"{x:.0f}" if check.unit in ("draws", "routes") else number(x, 4 if "R-hat" in check.name else 3)
 
         rows = (
             [c.name, value(c, c.discrepancy), "≤≥"[c.at_least] + " " + value(c, c.tolerance), c.unit,
@@ -175,9 +169,7 @@ class Verification(_Verdict):
         learned = " (learned scales are at their posterior medians)" * (self.idata is not self.idata_fixed)
         answers = (
             [f"w[{name}]", number(a, 10), number(b, 10), number(c, 4)]
-            for name, a, b, c in zip(
-                self.feature_names, self.closed_form, self.map, self.draws_mean, strict=True
-            )
+            for name, a, b, c in zip(self.feature_names, self.closed_form, self.map, self.draws_mean, strict=True)
         )
         lam, shown = self.lam, min(len(self.feature_names), _MOST_ROWS)
         recovered = [
@@ -230,15 +222,9 @@ def summary_cells(frame: "pd.DataFrame") -> tuple[list[str], list[list[str]]]:
             return f"{value:.0f}"
         return f"{value:.3f}" if column == "r_hat" else number(value, beside=sd)
 
-    rows = [
-        [plain(name), *(cell(str(k), v, row["sd"]) for k, v in row.items())] for name, row in frame.iterrows()
-    ]
+    rows = [[plain(name), *(cell(str(k), v, row["sd"]) for k, v in row.items())] for name, row in frame.iterrows()]
     return ["", *frame.columns], rows
 
 
 def _share(value: float) -> str:
-    return (
-        f"{number(100 * value, 2)}%"
-        if 1e-4 <= value < 10
-        else number(value, 2) + " λ" * (value != float("inf"))
-    )
+    return f"{number(100 * value, 2)}%" if 1e-4 <= value < 10 else number(value, 2) + " λ" * (value != float("inf"))

@@ -55,16 +55,14 @@ def compare_modes(
 def penalty_from_mode(data: Dataset, S: Spectrum, coef: Array) -> float:
     """λ = wᵀXᵀ(y − Xw) / wᵀw, on the original rows."""
     w, pull = coef * S.scale, 0.0
-    for rows in blocks(*data.X.shape):
+    for rows in blocks(len(data.X), data.X.shape[1]):
         fitted = S.centred(data.X[rows]) @ w
         residual = S.centred_response(data.y[rows]) - fitted
         pull += fitted @ (residual if data.weights is None else residual * data.weights[rows])
     return float(pull / (w @ w)) if w.any() else math.nan
 
 
-def compare_densities(
-    data: Dataset, form: FastForm, typical: dict[str, float], rng: np.random.Generator
-) -> Check:
+def compare_densities(data: Dataset, form: FastForm, typical: dict[str, float], rng: np.random.Generator) -> Check:
     """The fast form's log density, less its Jacobian, against the textbook model's on the original rows."""
     S, fast = form.basis, form.model()
     textbook = model_for(data, S, form.sigma, form.sigma0)

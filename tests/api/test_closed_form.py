@@ -59,9 +59,7 @@ def test_the_27_glmnet_fits():
         rows = (rows - rows.mean(axis=0)) / rows.std(axis=0, ddof=1)
         lam = fit["n"] * fit["glmnet_lambda"] / rows[:, 0].std()
         # glmnet stops once its objective changes by under 1e-7, so its coefficients carry half those digits.
-        np.testing.assert_allclose(
-            br.ridge(rows[:, 1:], rows[:, 0], lam, False).coef, fit["coef"], atol=1e-7**0.5
-        )
+        np.testing.assert_allclose(br.ridge(rows[:, 1:], rows[:, 0], lam, False).coef, fit["coef"], atol=1e-7**0.5)
 
 
 @given(st.integers(2, 14), st.integers(1, 9), st.integers(-6, 6), st.booleans(), st.integers(0, 99))

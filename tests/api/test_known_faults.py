@@ -19,9 +19,7 @@ def test_a_column_shaped_y_by_every_route():
     found = [*(r.coef for r in routes), v.map, v.closed_form, br.ridge_path(X, y, [1], False).coef[0]]
     np.testing.assert_allclose(found, 13 / 15)
     assert v.verdict == "pass"
-    assert br.pymc_model(X, y, **PLAIN).compile_dlogp(mode=UNCOMPILED)({"w": [13 / 15]}) == pytest.approx(
-        0, abs=1e-14
-    )
+    assert br.pymc_model(X, y, **PLAIN).compile_dlogp(mode=UNCOMPILED)({"w": [13 / 15]}) == pytest.approx(0, abs=1e-14)
 
 
 def test_the_intercept_is_not_shrunk_and_is_uncertain():
@@ -31,9 +29,7 @@ def test_the_intercept_is_not_shrunk_and_is_uncertain():
 
 
 def test_the_predictive_sd_allows_for_centring():
-    assert br.fit(X + 99, Y, **CENTRED).predict([[101], [0]])["sd"].tolist() == pytest.approx(
-        [1.154701, 58.32381]
-    )
+    assert br.fit(X + 99, Y, **CENTRED).predict([[101], [0]])["sd"].tolist() == pytest.approx([1.154701, 58.32381])
 
 
 def test_untouched_directions_keep_their_prior():
@@ -88,9 +84,7 @@ def test_rounding_does_not_make_a_constant_vary(constant):
 def test_columns_are_matched_by_name():
     post = br.fit(pd.DataFrame({"a": [1, 1, 0], "b": [0, 1, 2]}), [1, 2, 3], **PLAIN)
     for dtype in (int, float):
-        assert post.predict(pd.DataFrame({"b": [0], "a": [1]}, dtype=dtype))["mean"][0] == pytest.approx(
-            10 / 17
-        )
+        assert post.predict(pd.DataFrame({"b": [0], "a": [1]}, dtype=dtype))["mean"][0] == pytest.approx(10 / 17)
 
 
 def test_prediction_for_another_number_of_rows():

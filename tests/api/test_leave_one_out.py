@@ -11,9 +11,7 @@ from tests.problems import design, diabetes, mixed_frame, simulate
 def refitted(post, X, y, rows):
     """log p(yᵢ | the others) as a ratio of evidences, each by brute force."""
     whole = brute_force(post, X, y, nodes=200).log_evidence
-    return [
-        whole - brute_force(post, np.delete(X, i, 0), np.delete(y, i), nodes=200).log_evidence for i in rows
-    ]
+    return [whole - brute_force(post, np.delete(X, i, 0), np.delete(y, i), nodes=200).log_evidence for i in rows]
 
 
 @pytest.mark.parametrize("options", [{}, {"sigma": 0.8}, {"sigma0": 0.4, "fit_intercept": False}], ids=str)
@@ -48,8 +46,7 @@ def test_a_row_lighter_than_one_count_is_removed_whole():
     for i in (1, 2, 7):
         without = np.where(np.arange(30) == i, np.maximum(weights - 1, 0), weights)
         evidence = [
-            br.fit(X, y, sample_weight=w, **options).log_evidence
-            for w in (without + (np.arange(30) == i), without)
+            br.fit(X, y, sample_weight=w, **options).log_evidence for w in (without + (np.arange(30) == i), without)
         ]
         assert found[i] == pytest.approx(evidence[0] - evidence[1], abs=1e-6)
 

@@ -40,9 +40,7 @@ def assert_matches_brute_force(X, y, nodes=250, **options):
     for prefix, new in (("mean_", False), ("", True)):
         mean, sd, quantile = oracle.response(2 * X[0], new)
         found = row[["mean", f"{prefix}sd", f"{prefix}lower", f"{prefix}upper"]]
-        np.testing.assert_allclose(
-            found, [mean, sd, quantile(0.025), quantile(0.975)], rtol=0, atol=1e-6 * sd
-        )
+        np.testing.assert_allclose(found, [mean, sd, quantile(0.025), quantile(0.975)], rtol=0, atol=1e-6 * sd)
     if post.log_evidence is not None:
         assert post.log_evidence == pytest.approx(oracle.log_evidence, abs=1e-7)
     return post

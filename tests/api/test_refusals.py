@@ -116,9 +116,7 @@ def test_an_exact_fit_is_seen_among_many_rows_and_a_near_one_is_not_mistaken_for
     X, noise = simulate(200_000, 8)[0], np.random.default_rng(1).standard_normal(200_000)
     with pytest.raises(br.InputError, match="exactly"):
         br.fit(X, X @ np.arange(8))
-    assert br.fit(X, X @ np.arange(8) + 1e-10 * noise).summary().loc["sigma", "mean"] == pytest.approx(
-        1e-10, rel=0.01
-    )
+    assert br.fit(X, X @ np.arange(8) + 1e-10 * noise).summary().loc["sigma", "mean"] == pytest.approx(1e-10, rel=0.01)
 
 
 def test_frames_name_what_is_wrong():
@@ -136,9 +134,7 @@ def test_frames_name_what_is_wrong():
 
 def test_what_is_no_predictor_is_left_out_aloud():
     X, y = mixed_frame()
-    more = X.assign(
-        id=range(120), seen=pd.date_range("2024", periods=120), owner=[f"owner {k}" for k in range(120)]
-    )
+    more = X.assign(id=range(120), seen=pd.date_range("2024", periods=120), owner=[f"owner {k}" for k in range(120)])
     with pytest.warns(UserWarning, match="'id': an identifier.*'seen': a date.*'owner': free text"):
         post = br.fit(more, y)
     pd.testing.assert_frame_equal(post.predict(more), br.fit(X, y).predict(X))
@@ -147,9 +143,7 @@ def test_what_is_no_predictor_is_left_out_aloud():
 def test_a_fit_on_arrays_loads_no_heavy_library():
     code = "import sys, bayes_ridge as br; br.fit([1, 2, 3, 5], [1, 3, 2, 4]).coef_sd; print(*sys.modules)"
     loaded = set(
-        subprocess.run(
-            [sys.executable, "-c", code], capture_output=True, text=True, check=True
-        ).stdout.split()
+        subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     )
     assert "numpy" in loaded
     assert not loaded & {"pandas", "polars", "xarray", "pymc", "arviz", "sklearn", "matplotlib", "h5py"}

@@ -42,12 +42,7 @@ def test_arviz_takes_the_result_as_it_is():
     assert set(idata.log_prior.data_vars) == {"sigma", "sigma0"}
     assert (az.psense_summary(idata, var_names=["w", "sigma"])["prior"] < 0.05).all()
     for plot in (az.plot_forest, az.plot_trace, az.plot_ppc_dist):
-        assert (
-            plot(idata, **({"var_names": ["sigma"]} if plot is az.plot_trace else {}))
-            .viz["figure"]
-            .item()
-            .axes
-        )
+        assert plot(idata, **({"var_names": ["sigma"]} if plot is az.plot_trace else {})).viz["figure"].item().axes
     assert az.plot_ppc_dist(idata, group="prior_predictive").viz["figure"].item().axes
 
 
@@ -55,13 +50,9 @@ def test_the_groups_hold_what_they_say():
     X, y = design("tall")
     idata = br.fit(X, y, sigma=2.0, sigma0=0.5).sample(X=X, y=y, draws=50, seed=0)
     w, intercept = idata.posterior["w"].to_numpy(), idata.posterior["intercept"].to_numpy()
-    np.testing.assert_allclose(
-        idata.log_likelihood["y"], stats.norm.logpdf(y, intercept[..., None] + w @ X.T, 2)
-    )
+    np.testing.assert_allclose(idata.log_likelihood["y"], stats.norm.logpdf(y, intercept[..., None] + w @ X.T, 2))
     np.testing.assert_allclose(idata.log_prior["w"], stats.norm.logpdf(w, 0, 0.5).sum(axis=-1))
-    np.testing.assert_allclose(
-        idata.prior["intercept"] + idata.prior["w"].to_numpy() @ X.mean(axis=0), y.mean()
-    )
+    np.testing.assert_allclose(idata.prior["intercept"] + idata.prior["w"].to_numpy() @ X.mean(axis=0), y.mean())
     assert (idata.constant_data["sigma"], idata.constant_data["sigma0"]) == (2, 0.5)
     assert "prior" not in br.fit(X, y, sigma0=np.inf).sample(X=X, y=y, draws=5).children
 
@@ -86,12 +77,8 @@ def test_a_seed_repeats_either_method():
 def test_the_textbook_model_has_the_textbook_density(prior, reference):
     X, y = design("tall")
     model, w = br.pymc_model(X, y, sigma=prior, sigma0=0.7), np.array([0.1, -0.2, 0.3])
-    found = model.compile_logp(jacobian=False, mode=UNCOMPILED)(
-        {"w": w, "intercept": 1.5, "sigma_log__": np.log(1.3)}
-    )
-    expected = (
-        stats.norm.logpdf(y, 1.5 + X @ w, 1.3).sum() + stats.norm.logpdf(w, 0, 0.7).sum() + reference(1.3)
-    )
+    found = model.compile_logp(jacobian=False, mode=UNCOMPILED)({"w": w, "intercept": 1.5, "sigma_log__": np.log(1.3)})
+    expected = stats.norm.logpdf(y, 1.5 + X @ w, 1.3).sum() + stats.norm.logpdf(w, 0, 0.7).sum() + reference(1.3)
     assert found == pytest.approx(expected, rel=1e-13)
     assert model.named_vars_to_dims["w"] == ("feature",)
 

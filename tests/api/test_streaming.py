@@ -11,9 +11,7 @@ from tests.problems import mixed_frame, simulate
 
 def assert_equal_fits(a, b):
     assert (a.feature_names, a.n_rows) == (b.feature_names, b.n_rows)
-    np.testing.assert_allclose(
-        [*a.coef, *a.coef_sd, a.intercept], [*b.coef, *b.coef_sd, b.intercept], rtol=1e-10
-    )
+    np.testing.assert_allclose([*a.coef, *a.coef_sd, a.intercept], [*b.coef, *b.coef_sd, b.intercept], rtol=1e-10)
 
 
 def late_category(n=6000):

@@ -27,9 +27,7 @@ def folder(tmp_path, monkeypatch, cli):
 
 
 def test_verify_as_a_user_runs_it(tmp_path):
-    run = subprocess.run(
-        [sys.executable, "-m", "bayes_ridge", "verify"], capture_output=True, text=True, cwd=tmp_path
-    )
+    run = subprocess.run([sys.executable, "-m", "bayes_ridge", "verify"], capture_output=True, text=True, cwd=tmp_path)
     assert (run.returncode, run.stderr) == (0, "")
     for part in ("closed form", "find_MAP", "ess_bulk", "from the MAP", "nλ", "tolerance", "Verdict: PASS"):
         assert part in run.stdout
@@ -61,9 +59,7 @@ def test_the_diabetes_example_is_scikit_learns():
 def test_fit_as_json_at_full_precision(cli, folder):
     found = strict(cli("fit", "houses.csv", "--target", "price", "--weights", "rooms", "--json").out)
     summary = br.fit(X.drop(columns="rooms"), Y, sample_weight=X.rooms).summary()
-    assert found["coef"]["region[south]"] == pytest.approx(
-        summary.loc["w[region[south]]"].to_dict(), rel=1e-11
-    )
+    assert found["coef"]["region[south]"] == pytest.approx(summary.loc["w[region[south]]"].to_dict(), rel=1e-11)
     assert found["sigma"] == pytest.approx(summary.loc["sigma"].to_dict(), rel=1e-11)
     assert (found["lam"]["mean"], found["n_rows"], found["n_dropped"]) == (None, X.rooms.sum(), 0)
 

@@ -16,9 +16,7 @@ def test_a_peak_is_found_wherever_it_lies(centre, sd):
 
 
 def test_a_narrow_second_peak_between_the_nodes_is_not_missed():
-    found = integrate(
-        lambda x: np.logaddexp(stats.norm(-3.125, 0.02).logpdf(x), stats.norm(2.65, 0.004).logpdf(x))
-    )
+    found = integrate(lambda x: np.logaddexp(stats.norm(-3.125, 0.02).logpdf(x), stats.norm(2.65, 0.004).logpdf(x)))
     assert log_integral(*found)[0] == pytest.approx(np.log(2), abs=1e-9)
 
 

@@ -20,9 +20,7 @@ def assert_reduces(reduction, X, y, weights):
     assert (np.abs(reduction.factor.T @ reduction.factor - scatter) <= 1e-12 * np.outer(size, size)).all()
 
 
-@given(
-    st.integers(1, 60), st.integers(1, 25), st.integers(1, 6), st.sampled_from([0, 1e9]), st.integers(0, 99)
-)
+@given(st.integers(1, 60), st.integers(1, 25), st.integers(1, 6), st.sampled_from([0, 1e9]), st.integers(0, 99))
 def test_any_split_merges_to_the_whole(n, p, pieces, offset, seed):
     X, y = simulate(n, p, seed)
     X, weights = X + offset, np.random.default_rng(seed).uniform(0.2, 3, n)

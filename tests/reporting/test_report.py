@@ -20,9 +20,7 @@ HOSTILE = [
 
 @pytest.fixture
 def page(tmp_path):
-    return lambda X, y, **options: html.unescape(
-        br.report(X, y, tmp_path / "report.html", **options).read_text()
-    )
+    return lambda X, y, **options: html.unescape(br.report(X, y, tmp_path / "report.html", **options).read_text())
 
 
 def warnings_in(text):
@@ -158,10 +156,7 @@ def test_in_a_browser(tmp_path):
             tab.goto(address)
             assert events == [address]
             scrolling = "e => e.scrollWidth > e.clientWidth"
-            assert (
-                tab.evaluate(f"[...document.querySelectorAll('html, .table')].filter({scrolling}).length")
-                == 0
-            )
+            assert tab.evaluate(f"[...document.querySelectorAll('html, .table')].filter({scrolling}).length") == 0
             assert tab.locator("script, img, b, i").count() == 0
             if name == "hostile":
                 assert all(text in tab.inner_text("#effects") for text in HOSTILE)

@@ -62,18 +62,12 @@ SAVED_AS = {
     "letter case": joined(HEADER.upper(), *(row.title() if k % 3 else row for k, row in enumerate(ROWS))),
     "row names": TABLE.to_csv(),
     "R's row names": TABLE.to_csv(index_label=False),
-    "identifiers": TABLE.assign(
-        house_id=np.arange(60) * 7, No=range(60), owner=[f"P{k}" for k in range(60)]
-    ).to_csv(),
-    "dates": TABLE.assign(
-        sold=["3 Jan 2024", "9 Feb 2024"] * 30, seen=["2024-01-31", "2024-02-01"] * 30
-    ).to_csv(),
+    "identifiers": TABLE.assign(house_id=np.arange(60) * 7, No=range(60), owner=[f"P{k}" for k in range(60)]).to_csv(),
+    "dates": TABLE.assign(sold=["3 Jan 2024", "9 Feb 2024"] * 30, seen=["2024-01-31", "2024-02-01"] * 30).to_csv(),
     "thousands and currency": TABLE.assign(price=Y.map("${:,.2f}".format)).to_csv(index=False),
     "total and footnote": joined(HEADER, *ROWS, "Total,,200,,99999", "", "Prices are in euros"),
     "header repeated": joined(HEADER, *ROWS[:20], HEADER, *ROWS[20:]),
-    "text over several lines": TABLE.assign(remark=[f'line {k}\n"two", three' for k in range(60)]).to_csv(
-        index=False
-    ),
+    "text over several lines": TABLE.assign(remark=[f'line {k}\n"two", three' for k in range(60)]).to_csv(index=False),
     "a lone quote": joined(HEADER + ",pipe", *(f'{row},{k}x{k}" pipe' for k, row in enumerate(ROWS))),
 }
 
@@ -135,18 +129,14 @@ def test_options_settle_it(fit_file):
         Y,
     )
     assert_fits(fit_file(CLEAN, "--drop", "region", "--drop", "garden"), X[["area", "rooms"]], Y)
-    assert_fits(
-        fit_file(CLEAN.replace(ROWS[0], "-999" + ROWS[0][ROWS[0].index(",") :]), "--na=-999"), X[1:], Y[1:]
-    )
+    assert_fits(fit_file(CLEAN.replace(ROWS[0], "-999" + ROWS[0][ROWS[0].index(",") :]), "--na=-999"), X[1:], Y[1:])
     genes = TABLE.assign(region=["AA", "Aa", "aa"] * 20).to_csv(index=False)
     assert "region[Aa]" in fit_file(genes, "--categorical", "region")["coef"]
 
 
 def test_rows_are_dropped_aloud_and_only_for_used_columns(cli, tmp_path):
     (tmp_path / "t.csv").write_text("x,y,extra\n1,1,\n2,,\n3,2,\n")
-    run = cli(
-        "fit", tmp_path / "t.csv", "--target", "y", "--sigma", 1, "--sigma0", 1, "--no-intercept", "--json"
-    )
+    run = cli("fit", tmp_path / "t.csv", "--target", "y", "--sigma", 1, "--sigma0", 1, "--no-intercept", "--json")
     found = json.loads(run.out)
     assert (found["coef"]["x"]["mean"], found["n_rows"], found["n_dropped"]) == (pytest.approx(7 / 11), 2, 1)
     assert "1 row dropped" in run.err

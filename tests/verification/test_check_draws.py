@@ -25,9 +25,7 @@ class Case:
         self.root = np.linalg.cholesky(np.linalg.inv(self.precision))
 
     def draws(self, seed, memory=0.0, shape=(4, 1000)):
-        z = np.random.default_rng(seed).standard_normal(
-            (shape[0], shape[1] + 500 * bool(memory), len(self.mean))
-        )
+        z = np.random.default_rng(seed).standard_normal((shape[0], shape[1] + 500 * bool(memory), len(self.mean)))
         z = lfilter([np.sqrt(1 - memory**2)], [1, -memory], z, axis=1)[:, -shape[1] :]
         return self.mean + z @ self.root.T
 
@@ -89,10 +87,7 @@ def test_learned_scales(kind):
         assert verdict.verdict == "pass"
     assert "could have shown" in repr(verdict)
     for name in ("sigma", "sigma0", "intercept"):
-        assert (
-            br.check_draws(draws.assign({name: draws[name] + 0.3 * draws[name].std()}), X, y).verdict
-            == "fail"
-        )
+        assert br.check_draws(draws.assign({name: draws[name] + 0.3 * draws[name].std()}), X, y).verdict == "fail"
 
 
 def test_divergences_make_it_inconclusive():

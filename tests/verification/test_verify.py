@@ -114,9 +114,7 @@ def test_a_fault_in_the_reduction(monkeypatch, fault):
 
 def test_a_fault_in_the_prior(monkeypatch):
     right = fast.FastForm.data.fget
-    monkeypatch.setattr(
-        fast.FastForm, "data", property(lambda form: right(form) | {"scale": form.basis.scale * 1.2})
-    )
+    monkeypatch.setattr(fast.FastForm, "data", property(lambda form: right(form) | {"scale": form.basis.scale * 1.2}))
     v = br.verify(*diabetes(), sigma=54, sigma0=10)
     assert {
         "MAP against the closed form",
