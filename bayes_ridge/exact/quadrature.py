@@ -21,7 +21,7 @@ NOTHING = -1e300
 
 _ALL = slice(None)
 _ALIASING = 1e-4  # allowed at 0.4 cycles per step, which leaves about 1e-10 at one cycle
-_MOST_NODES = 2**24
+_MOST_NODES, _LONGEST = 2**24, 2**16  # in all the lattices, and in one
 
 
 def cover(
@@ -47,8 +47,10 @@ def cover(
         if len(moved):
             first, last, start = first[moved], last[moved], x[moved, 0]
             h, growth = (x[moved, -1] - start) / (size - 1), size * min(0.25 * (1 + attempt), 1.25)
-            lo = start + h * np.where(first == 0, -growth, first - 1)
-            hi = start + h * np.where(last == size - 1, size + growth, last + 1)
+            # A peak just inside one end must not land just inside the other, or the two would trade it for ever.
+            margin = np.maximum(1, (growth / 4 - (last - first)) * ((first == 0) | (last == size - 1)))
+            lo = start + h * np.where(first == 0, -growth, first - margin)
+            hi = start + h * np.where(last == size - 1, size + growth, last + margin)
             x[moved] = _lattice(lo, hi, size)
             f[moved] = _evaluate(log_density, x[moved], moved)
             continue
@@ -59,7 +61,7 @@ def cover(
         rough |= ((bend > 4) & live[:, 1:-1]).any(axis=1)
         if not (rough & (top[:, 0] > top.max() - depth)).any():
             return x, f
-        if 2 * x.size > _MOST_NODES:
+        if 2 * x.size > _MOST_NODES or 2 * size > _LONGEST:
             break
         size, coarse = 2 * size - 1, f
         x, f = _lattice(x[:, 0], x[:, -1], size), np.empty((len(x), size))

@@ -36,3 +36,9 @@ def test_the_gauss_rule_of_a_normal_is_hermites():
     nodes, weights = gauss_rule(x, special.softmax(f), 5)
     expected = special.roots_hermitenorm(5)
     np.testing.assert_allclose([nodes[0], weights[0] * np.sqrt(2 * np.pi)], expected, atol=1e-10)
+
+
+@pytest.mark.parametrize(("k", "centre"), [(9e5, 29.52), (2e8, 5.51), (1e5, -7.55), (3e6, -26.67)])
+def test_a_steep_peak_is_not_traded_between_the_lattices_ends(k, centre):
+    x, f = cover(lambda x, _: -k * np.cosh(2 * (x - centre)), np.array([-0.5]), np.array([1.5]), depth=30, size=41)
+    assert log_integral(x, f)[0] + k == pytest.approx(np.log(special.k0e(k)), abs=1e-9 + 1e-14 * k)
