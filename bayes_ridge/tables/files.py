@@ -69,7 +69,10 @@ def _open_workbook(path: Path, dialect: Dialect) -> Source:
         with path.open("rb") as file:
             book = CalamineWorkbook.from_filelike(file)
         names = [name for name in book.sheet_names if fold(name) == fold(dialect.sheet or name)]
-        sheets = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in names}
+        sheets = {
+            name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+            for name in names
+        }
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(f"The file is not a workbook that can be read ({error}). Save it again.") from error
     if not sheets:
