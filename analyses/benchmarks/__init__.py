@@ -1,0 +1,1 @@
+"""Timings beside other libraries, as ratios within one run."""
