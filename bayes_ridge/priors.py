@@ -68,7 +68,7 @@ class _HalfT:
         nu, z = self.nu, u - math.log(self.scale)
         constant = math.lgamma((nu + 1) / 2) - math.lgamma(nu / 2) + 0.5 * math.log(4 / (nu * math.pi))
         power = 2 * z - math.log(nu)
-        softplus = np.maximum(power, 0) + np.log1p(np.exp(-np.abs(power)))
+        softplus = np.maximum(power, np.log1p(np.exp(np.minimum(power, 40))))
         return constant + z - (nu + 1) / 2 * softplus
 
     def slope(self, u: Array) -> Array:

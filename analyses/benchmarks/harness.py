@@ -71,7 +71,7 @@ def race(contestants: Mapping[str, Callable[[], Any]], budget: float = 4.0) -> t
                 start = time.perf_counter()
                 answers[name] = work()
                 times[name].append(time.perf_counter() - start)
-                if time.perf_counter() - turn > 0.1:
+                if time.perf_counter() - turn > 0.3:
                     break
     return {name: min(found) for name, found in times.items()}, answers
 

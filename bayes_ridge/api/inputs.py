@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from bayes_ridge import limits
-from bayes_ridge.arrays import Array, blocks, squared_norms
+from bayes_ridge.arrays import Array, blocks
 from bayes_ridge.errors import InputError
 from bayes_ridge.exact.reduction import Reduction, reduce_rows
 from bayes_ridge.tables.design import Dataset, Design
@@ -160,8 +160,7 @@ def reduce_dataset(data: Dataset) -> Reduction:
     require_size(*data.X.shape)
     reduction = reduce_rows(data.X, data.y, data.weights)
     with np.errstate(all="ignore"):
-        spread = np.sqrt(squared_norms(reduction.factor.T) / reduction.n)
-        size = spread + np.abs(reduction.origin) + np.abs(reduction.offset)
+        size = reduction.norms / np.sqrt(reduction.n) + np.abs(reduction.origin) + np.abs(reduction.offset)
     usable = (size <= limits.LARGEST) & ((size == 0) | (size >= limits.SMALLEST))
     if not usable.all():
         require_finite(data.X, data.design, data.lines)

@@ -14,7 +14,7 @@ def predict_rows(mixture: Mixture, X: Array, ends: tuple[float, float] | None) -
     """The mean response and a new observation at each row, with the quantiles `ends` if they are given."""
     S = mixture.spectrum
     found = {name: np.empty(len(X)) for name in (COLUMNS if ends else ("mean", "mean_sd", "sd"))}
-    noise = mixture.scales.mean_square("sigma")
+    noise = mixture.scales.mean_square_sigma
     for rows in blocks(len(X), X.shape[1], cells=2**21 if ends else 2**16, at_least=256):
         line = Linear.of(S, S.centred(X[rows]), S.intercept / S.n)
         variance = mixture.variance(line)

@@ -1,90 +1,40 @@
-"""The commands and their options. Nothing heavy is imported until one runs, so `--help` is immediate."""
+"""The commands. Nothing heavy is imported until one runs, so `--help` is immediate."""
 
 import gc
 import io
 import os
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-import typer
+import click
 
 from bayes_ridge import __version__
+from bayes_ridge.cli import parameters as shared
+from bayes_ridge.cli.parameters import PATH
 from bayes_ridge.cli.request import Request
 from bayes_ridge.cli.terminal import note
 from bayes_ridge.errors import InputError
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 
-File = Annotated[
-    Path | None,
-    typer.Argument(metavar="[FILE]", help="A CSV, TSV, Parquet or Excel file.", show_default=False),
-]
-Example = Annotated[
-    str | None, typer.Option(metavar="NAME", help="In place of FILE: simulated, diabetes or ill-conditioned.")
-]
-Target = Annotated[
-    str | None,
-    typer.Option(metavar="COL", help="The column to predict: a name, or a position (1 is the first, -1 the last)."),
-]
-Features = Annotated[
-    list[str] | None,
-    typer.Option(metavar="COLS", help="Use only these predictors. Repeat, or separate with commas."),
-]
-Drop = Annotated[list[str] | None, typer.Option(metavar="COLS", help="Leave these columns out.")]
-Categorical = Annotated[
-    list[str] | None,
-    typer.Option(metavar="COLS", help="Treat these columns as categories, exactly as spelled."),
-]
-Weights = Annotated[str | None, typer.Option(metavar="COL", help="A column of counts: a weight of 2 is the row twice.")]
-Sigma = Annotated[float | None, typer.Option(metavar="S", help="Fix the noise sd. Learned if left out.")]
-Sigma0 = Annotated[
-    float | None,
-    typer.Option(metavar="S0", help="Fix the prior sd of the coefficients; inf is least squares. Learned if left out."),
-]
-NoIntercept = Annotated[bool, typer.Option("--no-intercept", help="Fit through the origin.")]
-Standardize = Annotated[
-    bool | None,
-    typer.Option(
-        help="Whether the prior sees columns at unit sd. By default, only if sigma0 is learned.",
-        show_default=False,
-    ),
-]
-Lam = Annotated[float | None, typer.Option(metavar="L", help="The penalty to test. By default, sigma²/sigma0².")]
-Predictions = Annotated[Path | None, typer.Option("--output", "-o", metavar="OUT.csv", help="Printed if left out.")]
-Prob = Annotated[float, typer.Option(metavar="P", help="The probability inside each interval.")]
-Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON, at full precision.")]
-Separator = Annotated[
-    str | None,
-    typer.Option(metavar="CHAR", help="One character, or tab or space. Found from the file if left out."),
-]
-Decimal = Annotated[
-    str | None,
-    typer.Option(metavar="MARK", help="The decimal mark, . or , where the file leaves it in doubt."),
-]
-Encoding = Annotated[str | None, typer.Option(metavar="NAME", help="The text encoding, such as shift_jis.")]
-Header = Annotated[
-    int | None, typer.Option(metavar="LINE", min=0, help="The line of the column names; 0 if there are none.")
-]
-Sheet = Annotated[str | None, typer.Option(metavar="NAME", help="The sheet of a workbook.")]
-Missing = Annotated[
-    list[str] | None,
-    typer.Option("--na", metavar="VALUE", help="One more mark for a missing value, such as -999."),
-]
+class _App(click.Group):
+    def invoke(self, ctx: click.Context) -> None:
+        """Click would end an interrupted run with status 1, which here means that a verification failed."""
+        try:
+            super().invoke(ctx)
+        except InputError as error:
+            note(f"Error: {error}")
+            sys.exit(2)
+        except KeyboardInterrupt:
+            sys.exit(130)
+        except BrokenPipeError:  # the reader, such as `head`, has seen enough
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            sys.exit(141)
 
 
-def _show_version(wanted: bool) -> None:
-    if wanted:
-        print(f"bayes-ridge {__version__}")
-        raise typer.Exit
-
-
-@app.callback()
-def _root(
-    version: Annotated[
-        bool, typer.Option("--version", help="Show the version and exit.", callback=_show_version)
-    ] = False,
-) -> None:
+@click.group(cls=_App, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(__version__, message="bayes-ridge %(version)s")
+def app() -> None:
     """Bayesian ridge regression: exact posteriors, checked against PyMC.
 
     \b
@@ -94,23 +44,18 @@ def _root(
       bayes-ridge predict fit.nc new.csv -o predictions.csv
       bayes-ridge report houses.csv --target price -o report.html
 
-    Exit status: 0 done or pass, 1 fail, 2 bad input, 3 inconclusive.
+    Files may be CSV, TSV, Parquet or Excel. Exit status: 0 done or pass, 1 fail, 2 bad input, 3 inconclusive.
     """
 
 
-@app.command()
-def verify(
-    context: typer.Context,
-    file: File = None, example: Example = None, target: Target = None,
-    sigma: Sigma = None, sigma0: Sigma0 = None,
-    lam: Lam = None,
-    seed: Annotated[int, typer.Option(metavar="N", min=0, help="The seed for NUTS.")] = 0,
-    json: Json = False,
-    features: Features = None, drop: Drop = None, categorical: Categorical = None, weights: Weights = None,
-    no_intercept: NoIntercept = False, standardize: Standardize = None,
-    separator: Separator = None, decimal: Decimal = None, encoding: Encoding = None,
-    header: Header = None, sheet: Sheet = None, na: Missing = None,
-) -> None:  # fmt: skip
+@app.command(short_help="Check the closed form against PyMC.")
+@shared.data
+@click.option("--lam", type=float, metavar="L", help="The penalty to test. By default, sigma²/sigma0².")
+@click.option("--seed", type=click.IntRange(0), default=0, metavar="N", help="The seed for NUTS.")
+@shared.json
+@shared.model
+@shared.dialect
+def verify(lam: float | None, seed: int, as_json: bool, **request: Any) -> None:
     """Check the closed form against PyMC's find_MAP and NUTS.
 
     Each example has fixed scales unless others are given.
@@ -123,21 +68,17 @@ def verify(
     """
     from bayes_ridge.cli.commands import run_verify
 
-    raise typer.Exit(run_verify(Request.of(context.params), lam, seed, json))
+    sys.exit(run_verify(Request(**request), lam, seed, as_json))
 
 
 @app.command()
-def fit(
-    context: typer.Context,
-    file: File = None, example: Example = None, target: Target = None,
-    sigma: Sigma = None, sigma0: Sigma0 = None,
-    save: Annotated[Path | None, typer.Option(metavar="FIT.nc", help="Save the fit, for predict.")] = None,
-    prob: Prob = 0.95, json: Json = False,
-    features: Features = None, drop: Drop = None, categorical: Categorical = None, weights: Weights = None,
-    no_intercept: NoIntercept = False, standardize: Standardize = None,
-    separator: Separator = None, decimal: Decimal = None, encoding: Encoding = None,
-    header: Header = None, sheet: Sheet = None, na: Missing = None,
-) -> None:  # fmt: skip
+@shared.data
+@click.option("--save", type=PATH, metavar="FIT.nc", help="Save the fit, for predict.")
+@shared.prob
+@shared.json
+@shared.model
+@shared.dialect
+def fit(save: Path | None, prob: float, as_json: bool, **request: Any) -> None:
     """Print the exact posterior. CSV and Parquet files may be of any length.
 
     \b
@@ -148,22 +89,20 @@ def fit(
     """
     from bayes_ridge.cli.commands import run_fit
 
-    run_fit(Request.of(context.params), save, prob, json)
+    run_fit(Request(**request), save, prob, as_json)
 
 
 @app.command()
-def predict(
-    context: typer.Context,
-    saved: Annotated[Path, typer.Argument(metavar="FIT.nc", help="A fit saved by fit --save.")],
-    file: Annotated[Path, typer.Argument(metavar="NEW_FILE", help="The rows to predict. Columns are matched by name.")],
-    output: Predictions = None,
-    prob: Prob = 0.95,
-    separator: Separator = None, decimal: Decimal = None, encoding: Encoding = None,
-    header: Header = None, sheet: Sheet = None, na: Missing = None,
-) -> None:  # fmt: skip
+@click.argument("saved", type=PATH, metavar="FIT.nc")
+@click.argument("file", metavar="NEW_FILE")
+@click.option("--output", "-o", type=PATH, metavar="OUT.csv", help="Where to write them. Printed if left out.")
+@shared.prob
+@shared.dialect
+def predict(saved: Path, output: Path | None, prob: float, **request: Any) -> None:
     """Predict new rows, as CSV with one row for each.
 
-    mean_lower and mean_upper bound the average of such rows; lower and upper bound one new case.
+    FIT.nc comes from fit --save, and NEW_FILE's columns are matched by name. mean_lower and mean_upper bound the
+    average of such rows; lower and upper bound one new case.
 
     \b
     Example:
@@ -171,22 +110,18 @@ def predict(
     """
     from bayes_ridge.cli.commands import run_predict
 
-    run_predict(Request.of(context.params), saved, output, prob)
+    run_predict(Request(**request), saved, output, prob)
 
 
 @app.command()
-def report(
-    context: typer.Context,
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="REPORT.html", help="Where to write the report.")],
-    file: File = None, example: Example = None, target: Target = None,
-    predict: Annotated[Path | None, typer.Option(metavar="NEW_FILE", help="Rows to predict in the report.")] = None,
-    verify: Annotated[bool, typer.Option("--verify", help="Add the cross-check against PyMC.")] = False,
-    sigma: Sigma = None, sigma0: Sigma0 = None, prob: Prob = 0.95,
-    features: Features = None, drop: Drop = None, categorical: Categorical = None, weights: Weights = None,
-    no_intercept: NoIntercept = False, standardize: Standardize = None,
-    separator: Separator = None, decimal: Decimal = None, encoding: Encoding = None,
-    header: Header = None, sheet: Sheet = None, na: Missing = None,
-) -> None:  # fmt: skip
+@shared.data
+@click.option("--output", "-o", type=PATH, required=True, metavar="REPORT.html", help="Where to write the report.")
+@click.option("--predict", type=PATH, metavar="NEW_FILE", help="Rows to predict in the report.")
+@click.option("--verify", is_flag=True, help="Add the cross-check against PyMC.")
+@shared.prob
+@shared.model
+@shared.dialect
+def report(output: Path, predict: Path | None, verify: bool, prob: float, **request: Any) -> None:
     """Write a posterior uncertainty report as one HTML file.
 
     \b
@@ -196,20 +131,15 @@ def report(
     """
     from bayes_ridge.cli.commands import run_report
 
-    raise typer.Exit(run_report(Request.of(context.params), output, predict, prob, verify))
+    sys.exit(run_report(Request(**request), output, predict, prob, verify))
 
 
 def main() -> None:
-    gc.set_threshold(200_000)  # importing PyMC and ArviZ otherwise spends much of its time collecting
+    gc.set_threshold(2_000_000)  # importing PyMC and ArviZ otherwise spends much of its time collecting
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
     try:
         app(prog_name="bayes-ridge")
-    except InputError as error:
-        note(f"Error: {error}")
-        sys.exit(2)
-    except BrokenPipeError:  # the reader, such as `head`, has seen enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     finally:
         gc.freeze()  # nor is there anything to gain from collecting on the way out

@@ -3,7 +3,6 @@
 import shlex
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any
 
 from bayes_ridge.errors import InputError
 
@@ -28,11 +27,6 @@ class Request:
     sheet: str | None = None
     na: tuple[str, ...] = ()
 
-    @classmethod
-    def of(cls, parameters: dict[str, Any]) -> "Request":
-        given = {f.name: parameters[f.name] for f in fields(cls) if parameters.get(f.name) is not None}
-        return cls(**given)
-
     def __post_init__(self) -> None:
         if self.file and self.example:
             raise InputError("Give a FILE or --example, not both.")
@@ -53,6 +47,6 @@ class Request:
             if isinstance(value, bool):
                 words += [option] if value else ["--no-standardize"] * (field.name == "standardize")
             elif value is not None:
-                for item in map(str, value if isinstance(value, tuple | list) else [value]):
+                for item in map(str, value if isinstance(value, tuple) else [value]):
                     words += [f"{option}={item}"] if item.startswith("-") else [option, item]
         return shlex.join([*words, *more])

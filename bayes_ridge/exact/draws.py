@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayes_ridge.arrays import Array
+from bayes_ridge.arrays import Array, blocks
 from bayes_ridge.exact.quadrature import Distribution, normalise
 from bayes_ridge.exact.scales import Scales
 
@@ -27,14 +27,16 @@ def draw_posterior(scales: Scales, size: int, rng: np.random.Generator) -> Draws
     u = _draw_log_sigma(scales, t, rng) if evidence.sigma_is_free else evidence.pinned_sigma(t)
     sigma, sigma0 = np.exp(u), np.exp(u - t / 2)
 
-    root = 1 / np.sqrt(S.precision(np.exp(t)))
-    theta = rng.standard_normal((size, S.rank)) * sigma[:, None]
-    theta += S.s * S.c * root
-    theta *= root
-    w = theta @ S.V.T
-    if S.rank < S.p:  # the directions that the data never touch keep their prior
-        free = rng.standard_normal((size, S.p))
-        w += sigma0[:, None] * (free - free @ S.V @ S.V.T) * (S.untouched() > 0)
+    lam, w, untouched = np.exp(t), np.empty((size, S.p)), S.untouched()
+    for rows in blocks(size, S.p, cells=2**13, at_least=min(S.p, 512)):
+        variance = 1 / S.precision(lam[rows])
+        theta = S.s * S.c * variance + sigma[rows, None] * np.sqrt(variance) * rng.standard_normal(variance.shape)
+        if S.rank < S.p:  # the directions that the data never touch keep their prior
+            prior = sigma0[rows, None] * rng.standard_normal((len(theta), S.p))
+            w[rows] = prior + (theta - prior @ S.V) @ S.V.T
+            w[rows, untouched == 0] = theta @ S.V[untouched == 0].T  # a wide prior's rounding could swamp these
+        else:
+            w[rows] = theta @ S.V.T
     w /= S.scale
     intercept = S.intercept_for(w) + S.intercept * sigma / np.sqrt(S.n) * rng.standard_normal(size)
     return Draws(w, intercept, sigma, sigma0)
@@ -43,7 +45,7 @@ def draw_posterior(scales: Scales, size: int, rng: np.random.Generator) -> Draws
 def _draw_log_sigma(scales: Scales, t: Array, rng: np.random.Generator) -> Array:
     """Rejection sampling: the log density is concave in u, so a tangent on each side of its peak bounds it."""
     evidence, weight = scales.evidence, normalise(scales.log_joint)[0]
-    Q = evidence.penalty_terms(t)[1]
+    Q = evidence.misfit(t)
     means = (weight * scales.u).sum(axis=1)
     sds = np.sqrt((weight * (scales.u - means[:, None]) ** 2).sum(axis=1))
     mean, sd = (np.interp(t, scales.t, a) if len(a) > 1 else np.full(len(t), a[0]) for a in (means, sds))

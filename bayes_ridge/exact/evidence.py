@@ -8,6 +8,7 @@ So λ costs O(rank) and σ then costs O(1).
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -44,16 +45,20 @@ class Evidence:
         learns_lam = not (isinstance(self.sigma, float) and isinstance(self.sigma0, float))
         return constant - math.log(2) * learns_lam  # t moves twice as fast as the log of either scale
 
+    def _over_directions(self, t: Array, term: Callable[[Array], Array], weights: Array) -> Array:
+        """Σ weight · term(1 + s²/λ) at each t; 0 under a flat prior."""
+        inverse, total, squares = np.exp(-t.ravel()), np.zeros(t.size), self.spectrum.s**2
+        for part in () if self.flat else blocks(t.size, len(squares), cells=2**14):
+            total[part] = term(1 + inverse[part, None] * squares) @ weights
+        return total.reshape(t.shape)
+
+    def misfit(self, t: Array) -> Array:
+        """Q(λ), of t's shape."""
+        return self.spectrum.rss + self._over_directions(t, np.reciprocal, self.spectrum.c**2)
+
     def penalty_terms(self, t: Array) -> tuple[Array, Array]:
         """−½ Σ log(1 + s²/λ) and Q(λ), each of t's shape."""
-        S = self.spectrum
-        if self.flat:
-            return np.zeros(t.shape), np.full(t.shape, S.rss)
-        inverse, log_det, Q = np.exp(-t.ravel()), np.empty(t.size), np.empty(t.size)
-        for part in blocks(t.size, S.rank):
-            ratio = 1 + inverse[part, None] * S.s**2
-            log_det[part], Q[part] = np.log(ratio).sum(axis=1), (1 / ratio) @ S.c**2
-        return -0.5 * log_det.reshape(t.shape), S.rss + Q.reshape(t.shape)
+        return self._over_directions(t, np.log, np.full(self.spectrum.rank, -0.5)), self.misfit(t)
 
     def given(self, t: Array, Q: Array, u: Array) -> Array:
         """The terms of the log density that involve σ. They are concave in u."""
@@ -97,11 +102,26 @@ class Evidence:
         t = t[:, None]
         log_det, Q = self.penalty_terms(t)
         # The likelihood alone has these bounds; the priors seldom move them.
-        m = max(self.dof, 1)
-        centre, room = 0.5 * np.log(Q[:, 0].clip(1e-300, 1e300) / m), 1.25 * self.depth / m
+        centre, room = self._likeliest(Q[:, 0]), 1.25 * self.depth / max(self.dof, 1)
         lo, hi = centre - 0.5 * math.log1p(2 * (room**0.5 + room)), centre + room**0.5 + room / 2
         u, f = cover(lambda u, i: log_det[i] + self.given(t[i], Q[i], u), lo, hi, self.depth, size=41)
         return u, f, log_integral(u, f)
+
+    def _likeliest(self, Q: Array) -> Array:
+        """The u at which the likelihood alone peaks."""
+        return 0.5 * np.log(np.minimum(np.maximum(Q, 1e-300), 1e300) / max(self.dof, 1))
+
+    @property
+    def has_outline(self) -> bool:
+        """Whether both priors slope so gently, across the likelihood's width in u, that `outline` holds."""
+        if isinstance(self.sigma, float) or isinstance(self.sigma0, float):
+            return False
+        return (max(self.sigma.tail, 3) + max(self.sigma0.tail, 3)) ** 2 <= 4 * self.dof
+
+    def outline(self, t: Array) -> Array:
+        """The log integral over σ, to within a constant and 2 nats, from a single value of σ."""
+        log_det, Q = self.penalty_terms(t)
+        return log_det + self.given(t, Q, self._likeliest(Q))
 
     def search_range(self) -> tuple[float, float]:
         """An interval of t that holds every peak: each lies where the data or a prior sets a scale."""

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from bayes_ridge.arrays import Array, squared_norms
+from bayes_ridge.arrays import Array, blocks, squared_norms
 from bayes_ridge.exact.rules import AGREEMENT, Ladder
 from bayes_ridge.exact.scales import Rule, Scales
 from bayes_ridge.exact.spectrum import Spectrum
@@ -57,12 +57,15 @@ class Mixture:
         weight, solutions = rule.weight.sum(axis=1), S.solution(rule.lam)
         mean = weight @ solutions
         within = squared_norms(np.sqrt(rule.weight) * rule.sigma) @ (1 / S.precision(rule.lam))
-        between = (solutions - mean).T * np.sqrt(weight)
-        if min(between.shape) > 32:  # a smooth curve in λ spans only a few directions
-            relative = between / np.sqrt(within)[:, None]
-            values, vectors = np.linalg.eigh(relative.T @ relative)
-            between = between @ vectors[:, values > 1e-13]
-        return mean, within, between
+        return mean, within, (solutions - mean).T * np.sqrt(weight)
+
+    @cached_property
+    def _thin_between(self) -> Array:
+        """The same factor with fewer columns: a smooth curve in λ spans only a few directions."""
+        _, within, between = self._basis_moments
+        relative = between / np.sqrt(within)[:, None]
+        values, vectors = np.linalg.eigh(relative.T @ relative)
+        return between @ vectors[:, values > 1e-13]
 
     def mean(self, f: Linear) -> Array:
         return f.A @ self._basis_moments[0]
@@ -70,19 +73,23 @@ class Mixture:
     def variance(self, f: Linear) -> Array:
         """The variance of each function; inf where it does not exist."""
         _, within, between = self._basis_moments
-        variance = np.einsum("ij,ij,j->i", f.A, f.A, within) + squared_norms(f.A @ between)
+        if f.A.size > 10 * between.shape[1] ** 2:
+            between = self._thin_between
+        variance = squared_norms(f.A @ between)
+        for rows in blocks(len(f.A), len(within), at_least=256):
+            variance[rows] += f.A[rows] ** 2 @ within
         if self.scales.tails.both <= 2:
             variance[variance > 0] = np.inf
         if (prior := f.outside > 0).any():
-            variance[prior] += f.outside[prior] * self.scales.mean_square("sigma0")
-        return variance + f.noise * self.scales.mean_square("sigma") if f.noise else variance
+            variance[prior] += f.outside[prior] * self.scales.mean_square_sigma0
+        return variance + f.noise * self.scales.mean_square_sigma if f.noise else variance
 
     def covariance(self) -> Array:
         """The covariance of w · scale, (p, p), supposing that it is finite."""
         S, (_, within, between) = self.spectrum, self._basis_moments
         root = np.hstack([S.V * np.sqrt(within), S.V @ between])
         covariance = root @ root.T
-        if S.rank < S.p and np.isfinite(prior := self.scales.mean_square("sigma0")):
+        if S.rank < S.p and np.isfinite(prior := self.scales.mean_square_sigma0):
             untouched = S.untouched()
             projector = -(S.V @ S.V.T) * np.outer(untouched > 0, untouched > 0)
             np.fill_diagonal(projector, untouched)

@@ -7,6 +7,7 @@ be read off the lattice itself.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -21,9 +22,11 @@ NOTHING = -1e300
 
 _ALL = slice(None)
 _ALIASING = 1e-4  # allowed at 0.4 cycles per step, which leaves about 1e-10 at one cycle
+_STENCIL = 10
 _MOST_NODES, _LONGEST = 2**24, 2**16  # in all the lattices, and in one
 
 
+@np.errstate(all="ignore")  # far out a density underflows, and that is the right answer
 def cover(
     log_density: LogDensity, lo: Array, hi: Array, depth: float, size: int = 33, step: float = np.inf
 ) -> tuple[Array, Array]:
@@ -35,15 +38,13 @@ def cover(
     x = _lattice(lo, hi, size)
     f = _evaluate(log_density, x, _ALL)
     for attempt in range(200):
-        top = f.max(axis=1, keepdims=True)
-        rise = f[:, 1:] - f[:, :-1]
-        bend = (rise[:, :-1] - rise[:, 1:]) * ((rise[:, :-1] >= 0) & (rise[:, 1:] <= 0))
-        reach = f.copy()
-        reach[:, 1:-1] += bend / 4  # a narrow peak may stand this far above the nodes beside it
-        live = reach >= top - depth - 1e-9 * np.abs(top)
+        top = f.max(axis=1)
+        height, bend = f - top[:, None], _bend(f)
+        # A narrow peak may stand a quarter of its bend above the nodes beside it.
+        live = height + bend / 4 >= (-depth - 1e-9 * np.abs(top))[:, None]
         first, last = live.argmax(axis=1), size - 1 - live[:, ::-1].argmax(axis=1)
-        vanishes = top[:, 0] == NOTHING  # beyond the range of floats, so it has no mass to find
-        moved = np.flatnonzero(((first == 0) | (last == size - 1) | (last - first + 2 < 0.6 * size)) & ~vanishes)
+        astray = live[:, 0] | live[:, -1] | (last - first < 0.6 * size - 2)
+        (moved,) = (astray & (top > NOTHING)).nonzero()  # beyond the range of floats there is no mass to find
         if len(moved):
             first, last, start = first[moved], last[moved], x[moved, 0]
             h, growth = (x[moved, -1] - start) / (size - 1), size * min(0.25 * (1 + attempt), 1.25)
@@ -54,12 +55,10 @@ def cover(
             x[moved] = _lattice(lo, hi, size)
             f[moved] = _evaluate(log_density, x[moved], moved)
             continue
-        mass = np.exp(f - top)
-        angle = 0.8 * np.pi * np.arange(size)
-        aliasing = np.hypot(mass @ np.cos(angle), mass @ np.sin(angle)) / mass.sum(axis=1)
-        rough = (aliasing > _ALIASING + 10 * EPS * np.abs(top[:, 0])) | (x[:, 1] - x[:, 0] > step)
-        rough |= ((bend > 4) & live[:, 1:-1]).any(axis=1)
-        if not (rough & (top[:, 0] > top.max() - depth)).any():
+        mass, cosine, sine = (np.exp(height) @ _waves(size)).T
+        rough = (np.hypot(cosine, sine) / mass > _ALIASING + 10 * EPS * np.abs(top)) | (x[:, 1] - x[:, 0] > step)
+        rough |= ((bend > 4) & live).any(axis=1)
+        if not (rough & (top > top.max() - depth)).any():
             return x, f
         if 2 * x.size > _MOST_NODES or 2 * size > _LONGEST:
             break
@@ -76,13 +75,28 @@ def unresolved() -> InputError:
     )
 
 
+def _bend(f: Array) -> Array:
+    """At each inner peak of f (b, k), its rise plus its fall; elsewhere 0."""
+    line, bend = f.ravel(), np.zeros(f.shape)  # the rows end to end make one quick loop
+    rise = line[1:] - line[:-1]
+    np.subtract(rise[:-1], rise[1:], out=bend.ravel()[1:-1], where=(rise[:-1] >= 0) & (rise[1:] <= 0))
+    bend[:, :: f.shape[1] - 1] = 0
+    return bend
+
+
 def _lattice(lo: Array, hi: Array, size: int) -> Array:
     return lo[:, None] + (hi - lo)[:, None] * (np.arange(size) / (size - 1))
 
 
 def _evaluate(log_density: LogDensity, x: Array, which: Array | slice) -> Array:
-    with np.errstate(all="ignore"):  # far out the density underflows, and that is the right answer
-        return np.fmax(log_density(x, which), NOTHING)
+    return np.fmax(log_density(x, which), NOTHING)
+
+
+@lru_cache
+def _waves(size: int) -> Array:
+    """A constant, and the cosine and sine at 0.4 cycles per step, (size, 3)."""
+    angle = 0.8 * np.pi * np.arange(size)
+    return np.column_stack([np.ones(size), np.cos(angle), np.sin(angle)])
 
 
 def normalise(f: Array) -> tuple[Array, Array]:
@@ -116,6 +130,20 @@ def gauss_rule(x: Array, weight: Array, order: int) -> tuple[Array, Array]:
     return mean + nodes, vectors[:, 0] ** 2
 
 
+def _interpolate(f: Array, refinement: int) -> Array:
+    """f at `refinement` even points in each cell, by the polynomial through the nearest nodes."""
+    cell = np.arange(len(f) - 1)
+    start = (cell - _STENCIL // 2 + 1).clip(0, len(f) - _STENCIL)
+    return (f[start[:, None, None] + np.arange(_STENCIL)] @ _lagrange(refinement)[cell - start]).ravel()
+
+
+@lru_cache
+def _lagrange(refinement: int) -> Array:
+    """Lagrange's basis on the stencil, (cell, node, point)."""
+    nodes, at = np.arange(_STENCIL), np.arange((_STENCIL - 1) * refinement).reshape(-1, refinement) / refinement
+    return np.stack([np.prod([(at - k) / (j - k) for k in nodes if k != j], axis=0) for j in nodes], axis=1)
+
+
 @dataclass(frozen=True)
 class Distribution:
     """A continuous distribution, interpolated from its log density on a converged lattice."""
@@ -127,13 +155,10 @@ class Distribution:
     @classmethod
     def on(cls, x: Array, f: Array, refinement: int = 128) -> "Distribution":
         """The default `refinement` puts quantiles within 1e-7 of a step; the error goes as its cube."""
-        from scipy.interpolate import make_interp_spline
-
         live = np.flatnonzero(f > f.max() - 36)
         x, f = x[live[0] : live[-1] + 1], f[live[0] : live[-1] + 1] - f.max()
-        fine = np.linspace(x[0], x[-1], refinement * len(x))
-        h = fine[1] - fine[0]
-        density = np.exp(make_interp_spline(x, f, k=7, check_finite=False)(fine))
+        fine, h = np.linspace(x[0], x[-1], refinement * (len(x) - 1), endpoint=False, retstep=True)
+        density = np.exp(_interpolate(f, refinement))
         # The trapezoid rule with its first Euler-Maclaurin correction.
         cdf = h * (np.cumsum(density) - density / 2 - np.gradient(density) / 12)
         return cls(fine, density / cdf[-1], cdf / cdf[-1])

@@ -4,11 +4,12 @@ Reductions merge, so the same code serves arrays, batches, files and Dask blocks
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.linalg import lapack
 
-from bayes_ridge.arrays import CORES, Array, blocks, in_threads
+from bayes_ridge.arrays import CORES, Array, blocks, in_threads, squared_norms
 
 TRUSTED_EIGENVALUE = 1e-4
 """Cross-products lose log10(1 / eigenvalue) digits, so they are used only above this one."""
@@ -38,6 +39,11 @@ class Reduction:
     @property
     def mean(self) -> Array:
         return self.origin + self.offset
+
+    @cached_property
+    def norms(self) -> Array:
+        """The length of each centred column."""
+        return np.sqrt(squared_norms(self.factor.T))
 
     def scatter(self, centred: bool) -> Array:
         """A factor of the rows' scatter about their mean or, if not `centred`, about zero."""
@@ -71,18 +77,20 @@ def merge(a: Reduction, b: Reduction) -> Reduction:
 
 def typical_row(X: Array, y: Array) -> Array:
     """A point near the mean of [X y] that matches a constant column exactly."""
-    step = max(1, len(y) // 256)
-    sample = np.column_stack([X[::step], y[::step]]).astype(float, copy=False)
-    return sample[0] + (sample - sample[0]).mean(axis=0)
+    step = max(1, len(y) // 64)
+    sample = np.concatenate([X[::step], y[::step, None]], axis=1, dtype=float)
+    return sample[0] + (sample - sample[0]).sum(axis=0) / len(sample)
 
 
 def cross_products(X: Array, y: Array, weights: Array | None, origin: Array) -> Array:
     """AᵀWA for A = [1, [X y] − origin], formed in cache-sized blocks."""
     n, p = X.shape
-    pieces = list(blocks(n, p, cells=2**15, at_least=min(4 * p, 4096) if p > 64 else 1))
+    # BLAS shares out a wide product well. Narrow ones are kept too small to wake its threads, and shared out here.
+    narrow = p <= 32
+    pieces = list(blocks(n, p, min(2**15, 400_000 // p)) if narrow else blocks(n, p, 2**16, min(4 * p, 4096)))
     by_column = X.strides[0] < X.strides[1]
     # Against a full block, the subtraction is one long loop instead of a short one per row.
-    shift = origin[:p] if by_column or p > 64 else np.tile(origin[:p], (pieces[0].stop, 1))
+    shift = origin[:p] if by_column or not narrow else np.tile(origin[:p], (pieces[0].stop, 1))
 
     def accumulate(mine: list[slice]) -> Array:
         G = np.zeros((p + 2, p + 2))
@@ -105,8 +113,7 @@ def cross_products(X: Array, y: Array, weights: Array | None, origin: Array) -> 
         G[:: p + 1, 1:-1], G[1:-1, :: p + 1], G[:: p + 1, :: p + 1] = across, across.T, outer
         return G
 
-    # BLAS shares out wide products itself, and leaves narrow ones on one core.
-    shares = CORES if p <= 64 and len(pieces) >= 64 else 1
+    shares = CORES if narrow and len(pieces) >= 64 else 1
     first, *others = in_threads(accumulate, [pieces[k::shares] for k in range(shares)])
     return sum(others, first)
 

@@ -34,8 +34,9 @@ class Ladder:
         """
 
         def unsettled(rule: Rule, rows: Array) -> Array:
-            width = max(rule.weight.size, self.scales.evidence.spectrum.rank // 8)
-            parts = [rows[part] for part in blocks(len(rows), width, at_least=4)]
+            rank = self.scales.evidence.spectrum.rank  # each block pays for the rule's terms in every direction
+            cut = blocks(len(rows), max(rule.weight.size, rank // 8), at_least=min(4 + rank // 16, 32))
+            parts = [rows[part] for part in cut]
             return np.concatenate([rows[:0], *in_threads(lambda part: part[~improve(rule, part)], parts)])
 
         rows = np.arange(count)

@@ -80,9 +80,13 @@ class Scales:
         """The geometric mean of 'sigma', 'sigma0' or 'lam'."""
         return float(np.exp((self.lattice.weight * self._logs(name)).sum()))
 
-    def mean_square(self, name: str) -> float:
-        mean, sd = self.moments(name)
-        return mean**2 + sd**2
+    @cached_property
+    def mean_square_sigma(self) -> float:
+        return math.hypot(*self.moments("sigma")) ** 2
+
+    @cached_property
+    def mean_square_sigma0(self) -> float:
+        return math.hypot(*self.moments("sigma0")) ** 2
 
     @cached_property
     def log_lam(self) -> Distribution:
@@ -147,9 +151,12 @@ def _search(evidence: Evidence, tails: Tails) -> Scales:
         seen[:] = [(t[0].copy(), evidence.over_sigma(t[0]))]
         return seen[0][1][2][None]
 
-    lo, hi = evidence.search_range()
-    size = max(65, int(hi - lo) + 1)
-    (t,), (f,) = cover(log_marginal, np.array([lo]), np.array([hi]), evidence.depth, size, step=0.5)
+    lo, hi = np.array(evidence.search_range())[:, None]
+    size = max(65, int(hi[0] - lo[0]) + 1)
+    if evidence.has_outline:  # finding the lattice takes several tries, which need not be exact
+        t, _ = cover(lambda t, _: evidence.outline(t), lo, hi, evidence.depth + 1, size, step=0.5)
+        lo, hi, size = t[:, 0], t[:, -1], t.size
+    (t,), (f,) = cover(log_marginal, lo, hi, evidence.depth, size, step=0.5)
     if f.max() < -1e12 or np.abs(t).max() > 700:  # rounding has swamped the density, or λ has outrun floats
         raise unresolved()
     last, values = seen[0]

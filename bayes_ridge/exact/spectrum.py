@@ -125,7 +125,7 @@ def decompose(reduction: Reduction, intercept: bool, standardize: Array | bool =
     """The spectrum of a reduction. `standardize` says which columns the prior sees at unit sd."""
     n, F, mean = reduction.n, reduction.scatter(intercept), reduction.mean
     origin, offset = reduction.origin * intercept, reduction.offset * intercept
-    norms = np.sqrt(squared_norms(F.T))
+    norms = reduction.norms if intercept else np.sqrt(squared_norms(F.T))
     # Storing a value as a float moves it by up to EPS times its size, offset included.
     rounding = EPS * np.sqrt(n) * np.abs(mean) * intercept
     varies = norms > 2 * rounding

@@ -69,7 +69,7 @@ class Analysis:
         """What puts each coefficient on a common footing: its predictor's sd, or 1 for a level."""
         design = self.data.design
         spread = np.ones(len(design.feature_names))
-        sd = np.sqrt(squared_norms(self.reduction.factor.T)[:-1] / self.reduction.n)
+        sd = self.reduction.norms[:-1] / np.sqrt(self.reduction.n)
         spread[design.numeric_features] = sd[design.numeric_columns]
         return spread
 

@@ -21,7 +21,6 @@ from bayes_ridge.sampling.fast import FastForm
 UNCOMPILED = Mode(linker="py", optimizer=None)
 """For graphs that run a few times, where compiling would cost more than it saves."""
 
-_TUNE = 400
 _STATISTICS = ("diverging", "energy", "n_steps", "step_size", "depth", "logp", "mean_tree_accept")
 
 
@@ -116,7 +115,7 @@ def run_nuts(
     trace = nutpie.sample(
         target,
         draws=draws,
-        tune=_TUNE * (2 if start else 1),
+        tune=800 if start else 200,  # at fixed scales the target is a unit Normal, with little to adapt to
         chains=chains,
         cores=1,  # the density holds the interpreter's lock
         seed=int(rng.integers(2**32)),

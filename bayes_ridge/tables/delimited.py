@@ -22,7 +22,7 @@ from bayes_ridge.tables.grid import Layout, Row, find_layout, has_content, to_ba
 from bayes_ridge.tables.source import Batch, Dialect, Source
 
 HEAD_CHARACTERS = 2**20
-PIECE_CHARACTERS = 2**23
+PIECE_CHARACTERS = 2**21  # larger ones fall out of the processor's cache
 _SEPARATORS = ("\t", ";", "|", ",", " ")  # a comma may be a decimal mark, so the others come first
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 
@@ -79,8 +79,9 @@ def _pieces(path: Path, encoding: str) -> Iterator[tuple[str, float, bool]]:
                 text += more
             if "\0" in text:
                 raise UnicodeError
-            head = True
-            while following := _read_records(file, PIECE_CHARACTERS):
+            line_length = len(text) // (1 + text.count("\n"))
+            head, size = True, PIECE_CHARACTERS * min(1 + line_length // 500, 16)  # each column has a cost per piece
+            while following := _read_records(file, size):
                 if len(following) < 2**16:  # too short to stand alone, so the footer is sought in both
                     text += following
                     continue
@@ -176,7 +177,8 @@ def _refuse_short_rows(rows: list[Row], layout: Layout) -> None:
 
 def _read_quickly(text: str, separator: str, layout: Layout, numeric: Sequence[str]) -> pl.DataFrame | None:
     """The piece by Polars, one row per line; or None if anything in it needs a closer look."""
-    if separator == " " or ' "' in text:
+    has_quotes = '"' in text
+    if separator == " " or (has_quotes and ' "' in text):
         return None
     data, numbers = text.encode(), set(numeric)
     for parsed in (numbers, set()):
@@ -186,7 +188,7 @@ def _read_quickly(text: str, separator: str, layout: Layout, numeric: Sequence[s
         except pl.exceptions.PolarsError:
             continue
         words = [name for name in layout.names if name not in parsed]
-        if '"' in text and len(frame) != data.count(b"\n"):
+        if has_quotes and len(frame) != data.count(b"\n"):
             return None
         if frame[:, -1].has_nulls() and data.count(separator.encode()) != len(frame) * (frame.width - 1):
             return None

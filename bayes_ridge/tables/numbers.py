@@ -24,7 +24,7 @@ def read_numbers(cells: pl.Series, decimal: str) -> Array:
     group = "," if decimal == "." else "."
     swapped = cells if decimal == "." else cells.str.replace_many([",", "."], [".", ","])
     values = swapped.cast(pl.Float64, strict=False).to_numpy(writable=True)
-    odd = np.flatnonzero(np.isnan(values))
+    odd = np.flatnonzero(np.isnan(values) & cells.str.contains(r"\d").fill_null(False).to_numpy())
     if len(odd):
         text = (
             cells.gather(odd)

@@ -78,12 +78,12 @@ class Schema:
     def _numbers(self, batch: Batch) -> Array:
         frame, names, types = batch.frame, self.numeric, batch.frame.schema
         numbers = np.empty((len(frame), len(names)), order="F")
-        texts: dict[str, list[int]] = {".": [], ",": []}
+        texts: dict[str, list[int]] = {}
         for j, name in enumerate(names):
             if types[name].is_numeric() or types[name] in (pl.Null, pl.Boolean):
                 numbers[:, j] = frame[name].cast(pl.Float64).to_numpy()
             elif types[name] == pl.String:
-                texts[self.kinds[name].decimal or "."].append(j)
+                texts.setdefault(self.kinds[name].decimal or ".", []).append(j)
             else:
                 raise InputError(f"Column {name!r} must hold numbers, but its type is {types[name]}.")
         for decimal, columns in texts.items():

@@ -138,3 +138,11 @@ def test_a_terminal_sees_progress(folder):
     )
     assert b"Reading" in os.read(ours, 2**16)
     assert strict(run.stdout)["n_rows"] == 120
+
+
+def test_an_interrupted_run_is_not_a_failed_verdict(cli, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("bayes_ridge.cli.commands.run_verify", interrupt)
+    assert cli("verify").status == 130

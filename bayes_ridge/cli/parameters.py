@@ -1,0 +1,51 @@
+"""The options that several commands share. `Request` receives their values."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import click
+from click import option
+
+type Command = Callable[..., None]
+
+PATH = click.Path(path_type=Path, readable=False)  # the commands check paths, and say more about them
+
+
+def _together(*decorators: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
+
+
+data = _together(
+    click.argument("file", required=False),
+    option("--target", metavar="COL", help="The column to predict: a name, or a position (1 is first, -1 last)."),
+    option("--example", metavar="NAME", help="In place of FILE: simulated, diabetes or ill-conditioned."),
+)
+model = _together(
+    option("--sigma", type=float, metavar="S", help="Fix the noise sd. Learned if left out."),
+    option("--sigma0", type=float, metavar="S0", help="Fix the coefficients' prior sd; inf is least squares."),
+    option("--features", multiple=True, metavar="COLS", help="Use only these predictors. Repeat, or use commas."),
+    option("--drop", multiple=True, metavar="COLS", help="Leave these columns out."),
+    option("--categorical", multiple=True, metavar="COLS", help="Treat these as categories, exactly as spelled."),
+    option("--weights", metavar="COL", help="A column of counts: a weight of 2 is the row twice."),
+    option("--no-intercept", is_flag=True, help="Fit through the origin."),
+    option(
+        "--standardize/--no-standardize",
+        default=None,
+        help="Whether the prior sees columns at unit sd. By default, only if sigma0 is learned.",
+    ),
+)
+dialect = _together(
+    option("--separator", metavar="CHAR", help="One character, or tab or space. Found from the file if left out."),
+    option("--decimal", metavar="MARK", help="The decimal mark, . or , where the file leaves it in doubt."),
+    option("--encoding", metavar="NAME", help="The text encoding, such as shift_jis."),
+    option("--header", type=click.IntRange(0), metavar="LINE", help="The line of the column names; 0 if none."),
+    option("--sheet", metavar="NAME", help="The sheet of a workbook."),
+    option("--na", multiple=True, metavar="VALUE", help="One more mark for a missing value, such as -999."),
+)
+prob = option("--prob", default=0.95, show_default=True, metavar="P", help="The probability inside each interval.")
+json = option("--json", "as_json", is_flag=True, help="Print the result as JSON, at full precision.")
