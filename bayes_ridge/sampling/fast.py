@@ -75,6 +75,15 @@ class FastForm:
             pm.Potential("jacobian", jacobian)
         return model
 
+    def easy_direction(self) -> Array:
+        """A direction in z that the data never touch, if there is one: rounding cannot leak into it from others."""
+        S = self.basis
+        if S.rank == S.p:
+            return np.ones(S.p)
+        j = S.untouched().argmax()
+        direction = (np.arange(S.p) == j) - S.V @ S.V[j]
+        return direction / np.linalg.norm(direction)
+
     def origin(self) -> Array:
         """The z at which w = 0, for fixed scales."""
         assert isinstance(self.sigma, float) and isinstance(self.sigma0, float)

@@ -31,7 +31,7 @@ def find_mode(form: FastForm) -> tuple[Array, float]:
     if np.abs(found.optimizer_result["jac"]).max() > 16 * EPS * (1 + np.linalg.norm(start)):
         # A line search cannot see a step of under 1e-7 sd, so what a long first step left over stays.
         # From a little way off, the one step that it can see is short enough to leave nothing.
-        found = _optimise(model, found.posterior["z"].values[0, 0] + 0.1)
+        found = _optimise(model, found.posterior["z"].values[0, 0] + 0.1 * form.easy_direction())
     mode = found.posterior
     return mode["w"].values[0, 0], mode["intercept"].item() if "intercept" in mode else 0.0
 

@@ -119,7 +119,7 @@ def verify_dataset(
     density = rounding.compare_densities(data, as_given, learned, rng)
     stage("Sampling with NUTS (the first run also compiles it)")
     idata_fixed, judge = run_nuts(fixed)
-    tolerance, mean = rounding.mode_tolerance(S, lam, mode[0]), design.to_columns(fixed.coef)
+    tolerance, mean = rounding.mode_tolerance(S, sigma, lam, mode[0]), design.to_columns(fixed.coef)
 
     def test(penalty: float) -> tuple[Array, list[Check], list[Check]]:
         """The closed form at a penalty, and the checks of it by the MAP and by the draws."""

@@ -29,14 +29,18 @@ def _magnitudes(S: Spectrum, coef: Array) -> tuple[float, float]:
     return gross, max(residual, min(gross, residual / math.sqrt(TRUSTED_EIGENVALUE)))
 
 
-def mode_tolerance(S: Spectrum, lam: float, coef: Array) -> float:
-    """How far rounding can move w · scale: δw = (ZᵀZ + λI)⁻¹(δZᵀr + Zᵀ(δy − δZ w)), to first order."""
+def mode_tolerance(S: Spectrum, sigma: float, lam: float, coef: Array) -> float:
+    """How far rounding can move w · scale: δw = (ZᵀZ + λI)⁻¹(δZᵀr + Zᵀ(δy − δZ w)), to first order.
+
+    The optimiser works in posterior sds, so its own last step is rounded on the scale of the widest one.
+    """
     gross, residual = _magnitudes(S, coef)
     precision = S.precision(lam)
     inverse = squared_norms(S.V / precision) + (S.untouched() / lam**2 if lam else 0)
     through_residual = math.sqrt(inverse @ (S.norms[:-1] / S.scale) ** 2) * residual
     through_fit = float((S.s / precision).max(initial=0)) * gross
-    return _unit_roundoff(S) * (through_residual + through_fit + float(np.linalg.norm(coef * S.scale)))
+    widest = sigma / math.sqrt(precision[-1] if S.rank == S.p > 0 else lam or math.inf)
+    return _unit_roundoff(S) * (through_residual + through_fit + widest + float(np.linalg.norm(coef * S.scale)))
 
 
 def compare_modes(

@@ -134,3 +134,10 @@ def test_a_wrong_change_of_variables_cannot_change_the_answer(monkeypatch):
     v = br.verify(*diabetes(), sigma=54, sigma0=10)
     np.testing.assert_allclose(v.map, v.closed_form, rtol=1e-6)
     assert failed(v) <= {"MAP against the closed form", "MAP's intercept"}
+
+
+@pytest.mark.parametrize("sigma0", [1, 1e2, 1e4])
+def test_no_false_alarm_on_wide_badly_scaled_data_under_a_vague_prior(sigma0):
+    rng = np.random.default_rng(0)
+    X, y = rng.standard_normal((8, 40)) * np.logspace(-4, 4, 40), rng.standard_normal(8)
+    assert br.verify(X, y, sigma=1, sigma0=sigma0).verdict != "fail"
