@@ -1,5 +1,6 @@
 """The linear functions that get reported: coefficients, the intercept, differences between levels."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -8,7 +9,7 @@ import numpy as np
 from bayes_ridge.arrays import Array
 from bayes_ridge.exact.mixture import Linear, Mixture
 from bayes_ridge.exact.spectrum import Spectrum
-from bayes_ridge.tables.design import Design
+from bayes_ridge.tables.design import Design, Factor
 
 _MOST_PAIRED = 12  # with more levels than this, each is compared with the first alone
 
@@ -56,12 +57,18 @@ def intercept(S: Spectrum) -> Effects:
 
 
 def differences(design: Design, S: Spectrum) -> Effects:
+    def pairs(k: int) -> list[tuple[int, int]]:
+        return list(combinations(range(k), 2)) if k <= _MOST_PAIRED else [(0, b) for b in range(1, k)]
+
+    return level_gaps(S, [(name, f, at, pairs(len(f.levels))) for name, f, at, _ in design.spans() if f])
+
+
+def level_gaps(S: Spectrum, wanted: Sequence[tuple[str, Factor, slice, Sequence[tuple[int, int]]]]) -> Effects:
+    """For each category's name, levels and columns, the second level of each pair less the first."""
     names, rows = [], [np.empty((0, S.p))]
-    for name, factor, columns, _ in design.spans():
-        if factor and (k := len(factor.levels)) > 1:
-            pairs = list(combinations(range(k), 2)) if k <= _MOST_PAIRED else [(0, b) for b in range(1, k)]
-            names += [f"{name}: {factor.levels[b]} − {factor.levels[a]}" for a, b in pairs]
-            rows.append(_placed(np.array([factor.contrasts[b] - factor.contrasts[a] for a, b in pairs]), columns, S.p))
+    for name, factor, columns, pairs in wanted:
+        names += [f"{name}: {factor.levels[b]} − {factor.levels[a]}" for a, b in pairs]
+        rows += [_placed((factor.contrasts[b] - factor.contrasts[a])[None], columns, S.p) for a, b in pairs]
     return Effects(tuple(names), Linear.of(S, np.concatenate(rows)))
 
 

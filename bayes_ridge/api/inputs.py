@@ -11,8 +11,8 @@ from bayes_ridge import limits
 from bayes_ridge.arrays import Array, blocks
 from bayes_ridge.errors import InputError
 from bayes_ridge.exact.reduction import Reduction, reduce_rows
-from bayes_ridge.tables.design import Dataset, Design
-from bayes_ridge.tables.frames import complete_values, float_matrix, frame_source, is_frame, is_pandas
+from bayes_ridge.tables.design import Dataset, Design, weight_notes
+from bayes_ridge.tables.frames import complete_values, float_matrix, frame_source, is_frame, is_pandas, materialised
 
 
 def prepare(X: Any, y: Any, sample_weight: Any = None, like: Design | None = None) -> Dataset:
@@ -20,6 +20,7 @@ def prepare(X: Any, y: Any, sample_weight: Any = None, like: Design | None = Non
 
     An array X is not searched for NaN here: `reduce_dataset` finds out at no cost.
     """
+    X = materialised(X)
     table: Any = X if is_frame(X) else _matrix(X)
     if 0 in table.shape:
         raise InputError(f"X is empty: its shape is {table.shape}. Give at least one row and one column.")
@@ -36,6 +37,8 @@ def prepare(X: Any, y: Any, sample_weight: Any = None, like: Design | None = Non
         design, matrix, notes = _from_frame(table, like)
     else:
         design, matrix, notes = like or Design.unnamed(table.shape[1]), _conform(table, like), ()
+    if weights is not None and like is None:
+        notes = (*notes, *weight_notes(weights.sum(), len(weights)))
     name = y.columns[0] if is_frame(y) else getattr(y, "name", None)
     target = name if isinstance(name, str) and name else "y"
     return Dataset(design, matrix, response, weights, target, notes, lines)
@@ -43,6 +46,14 @@ def prepare(X: Any, y: Any, sample_weight: Any = None, like: Design | None = Non
 
 def new_rows(X: Any, design: Design) -> Array:
     """X as rows of `design`. A frame's columns are matched by name."""
+    X = materialised(X)
+    if (
+        is_pandas(X, "Series")
+        and design.named
+        and set(design.names) & set(map(str, X.index))
+        and X.index.dtype.kind == "O"
+    ):
+        X = X.to_frame().T.infer_objects()  # one row of a frame
     if not is_frame(X):
         matrix = _matrix(X)
         matrix = _conform(matrix.T if np.ndim(X) == 1 and design.width > 1 else matrix, design)
@@ -118,15 +129,23 @@ def _vector(name: str, value: Any, X: Any, n: int) -> Array:
     if vector.shape not in ((n,), (n, 1)):
         raise InputError(f"{name} must have one value for each of X's {n:,} rows, but its shape is {vector.shape}.")
     labelled = all(is_pandas(item) or is_pandas(item, "Series") for item in (X, value))
-    if labelled and not X.index.equals(value.index) and X.index.isin(value.index).all():
+    if labelled and _labels_conflict(X.index, value.index):
         raise InputError(
-            f"X and {name} have the same row labels in different orders. Give {name}.loc[X.index] to pair "
-            f"them by label, or {name}.to_numpy() to pair them by position."
+            f"X and {name} have row labels in different orders, or only partly in common. Give {name}.loc[X.index] "
+            f"to pair them by label, or {name}.to_numpy() to pair them by position."
         )
     vector = vector.ravel()
     if not (finite := np.isfinite(vector)).all():
         raise _not_finite(name, vector[finite.argmin()], int(finite.argmin()))
     return vector
+
+
+def _labels_conflict(first: Any, second: Any) -> bool:
+    """Whether pairing by label and by position disagree. Labels 0, 1, 2, … may never have been chosen."""
+    if first.equals(second):
+        return False
+    common = first.isin(second)
+    return common.all() or (common.any() and not any(list(i) == list(range(len(i))) for i in (first, second)))
 
 
 def require_finite(X: Array, design: Design, lines: Array | None = None) -> None:

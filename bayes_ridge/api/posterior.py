@@ -23,7 +23,7 @@ from bayes_ridge.exact.scales import integrate_scales
 from bayes_ridge.exact.spectrum import Spectrum
 from bayes_ridge.priors import Scale, describe, is_proper
 from bayes_ridge.tables.design import Design
-from bayes_ridge.tables.frames import is_pandas
+from bayes_ridge.tables.frames import is_pandas, materialised
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -151,6 +151,7 @@ class Posterior:
         import pandas as pd
 
         ends = inputs.tail_probabilities(prob)
+        X = materialised(X)
         found = predict_rows(self.mixture, inputs.new_rows(X, self.design), ends)
         return pd.DataFrame(found, index=X.index if is_pandas(X) else None, copy=False)
 

@@ -42,6 +42,7 @@ def write_fit(posterior: "Posterior", path: str | os.PathLike[str]) -> None:
     description = json.dumps({
         "n": S.n, "intercept": S.intercept, "rss": S.rss,
         "names": design.names, "named": design.named,
+        "missing": design.missing, "decimal_comma": design.decimal_comma,
         "factors": {name: {"levels": f.levels, "exact": f.exact} for name, f in design.factors.items()},
         "sigma": _scale_to_json(posterior.sigma_prior), "sigma0": _scale_to_json(posterior.sigma0_prior),
         "standardized": posterior.standardized, "target": posterior.target, "notes": posterior.notes,
@@ -95,7 +96,9 @@ def _rebuild(about: dict[str, Any], arrays: dict[str, Array]) -> dict[str, Any]:
     refined, V = arrays.pop("refined", None), arrays.pop("Vt").T
     factors = {name: Factor(tuple(f["levels"]), f["exact"]) for name, f in about["factors"].items()}
     return {
-        "design": Design(tuple(about["names"]), factors, about["named"]),
+        "design": Design(
+            tuple(about["names"]), factors, about["named"], tuple(about["missing"]), about["decimal_comma"]
+        ),
         "spectrum": Spectrum(n=about["n"], intercept=about["intercept"], rss=about["rss"], V=V, **arrays),
         "sigma_prior": _scale_from_json(about["sigma"]),
         "sigma0_prior": _scale_from_json(about["sigma0"]),

@@ -2,7 +2,7 @@
 
 import copy
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,10 +10,10 @@ import numpy as np
 
 from bayes_ridge.api.inputs import prepare, reduce_dataset, require_size
 from bayes_ridge.arrays import Array
-from bayes_ridge.errors import InputError
+from bayes_ridge.errors import InputError, quoted
 from bayes_ridge.exact.reduction import Reduction, merge
 from bayes_ridge.tables.design import Dataset, Design
-from bayes_ridge.tables.frames import is_frame, is_pandas
+from bayes_ridge.tables.frames import frame_source, is_frame, is_pandas
 
 _ROWS_JUDGED = 2_000  # rows of a frame that decide what its columns are
 
@@ -48,6 +48,15 @@ class Reduced:
         return Reduction(r.n, recode(r.origin, False), recode(r.offset, True), recode(r.factor, True))
 
 
+@dataclass(frozen=True)
+class _Judgement:
+    """What the first rows of a frame showed: the predictors, and the columns that held anything."""
+
+    design: Design | None = None
+    filled: frozenset[str] = frozenset()
+    notes: tuple[str, ...] = ()
+
+
 def total(parts: Iterable[Reduced | None]) -> Reduced | None:
     whole = None
     for part in filter(None, parts):
@@ -62,7 +71,7 @@ def reduce_batches(batches: Any) -> Reduced:
         head.append(copy.deepcopy(piece) if is_frame(piece[0]) else piece)  # the caller may reuse its buffers
         if not is_frame(piece[0]) or sum(len(X) for X, *_ in head) >= _ROWS_JUDGED:
             break
-    like, notes = _judge([X for X, *_ in head]) if head else (None, ())
+    like = _judge([X for X, *_ in head])
 
     def reduced() -> Iterator[Reduced | None]:
         for number, piece in enumerate(itertools.chain(_drain(head), pieces), 1):
@@ -71,7 +80,7 @@ def reduce_batches(batches: Any) -> Reduced:
             except InputError as error:
                 raise InputError(f"In batch {number}: {error}") from error
 
-    return replace(_require_rows(total(reduced())), notes=notes)
+    return replace(_require_rows(total(reduced())), notes=like.notes)
 
 
 def _drain[T](items: list[T]) -> Iterator[T]:
@@ -86,10 +95,10 @@ def _pieces(batches: Any) -> Iterator[tuple[Any, ...]]:
         yield tuple(batch)
 
 
-def _judge(frames: list[Any]) -> tuple[Design | None, tuple[str, ...]]:
-    """The predictors that the first frames have. Arrays need no judgement."""
+def _judge(frames: list[Any]) -> _Judgement:
+    """Arrays need none."""
     if not (frames := [frame for frame in frames if is_frame(frame) and len(frame)]):
-        return None, ()
+        return _Judgement()
     if is_pandas(frames[0]):
         import pandas as pd
 
@@ -100,13 +109,29 @@ def _judge(frames: list[Any]) -> tuple[Design | None, tuple[str, ...]]:
 
         sample = pl.concat(frames, how="diagonal_relaxed")
     data = prepare(sample, np.zeros(len(sample)))
-    return data.design, data.notes
+    return _Judgement(data.design, frozenset([*data.design.names, *_filled(sample, data.design.names)]), data.notes)
 
 
-def _reduce_piece(like: Design | None, X: Any, y: Any, weights: Any = None) -> Reduced | None:
+def _filled(frame: Any, besides: Collection[str]) -> list[str]:
+    """The frame's other columns that hold any value."""
+    if not (others := [name for name in frame.columns if str(name) not in besides]):
+        return []
+    from bayes_ridge.tables.kinds import EMPTY, find_kinds
+
+    kinds = find_kinds(frame_source(frame[others]), [str(name) for name in others])
+    return [name for name, kind in kinds.items() if kind.role != EMPTY]
+
+
+def _reduce_piece(like: _Judgement, X: Any, y: Any, weights: Any = None) -> Reduced | None:
     if np.shape(X)[:1] == np.shape(y)[:1] == (0,) or (weights is not None and not np.asarray(weights).any()):
         return None
-    return Reduced.of(prepare(X, y, weights, like))
+    data = prepare(X, y, weights, like.design)
+    if like.design and is_frame(X) and (late := _filled(X, like.filled | set(data.design.names))):
+        raise InputError(
+            f"Column {quoted(late)} was empty or absent in the first rows, but has values later. Drop it, or give "
+            "it in every batch with the type float or category."
+        )
+    return Reduced.of(data)
 
 
 def _require_rows(reduced: Reduced | None) -> Reduced:
@@ -128,14 +153,14 @@ def reduce_dask(X: Any, y: Any, weights: Any) -> Reduced:
         if not all(is_dask(v) and v.npartitions == X.npartitions for v in vectors):
             raise InputError("With a Dask data frame, y and sample_weight must be columns of the same frame.")
         head = X.head(_ROWS_JUDGED, npartitions=-1) if len(X.partitions[0]) < _ROWS_JUDGED else X.head(_ROWS_JUDGED)
-        like, notes = _judge([head])
+        like = _judge([head])
         parts = [item.to_delayed(optimize_graph=False) for item in (X, *vectors)]
     else:
-        like, notes, parts = None, (), _row_blocks(X, vectors)
+        like, parts = _Judgement(), _row_blocks(X, vectors)
     level = [dask.delayed(_reduce_piece)(dask.delayed(like, traverse=False), *p) for p in zip(*parts, strict=True)]
     while len(level) > 1:
         level = [dask.delayed(total)(list(group)) for group in itertools.batched(level, 4)]
-    return replace(_require_rows(level[0].compute()), notes=notes)
+    return replace(_require_rows(level[0].compute()), notes=like.notes)
 
 
 def _row_blocks(X: Any, vectors: list[Any]) -> list[Any]:

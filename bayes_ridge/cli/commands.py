@@ -70,7 +70,8 @@ def run_predict(request: Request, saved: Path, output: Path | None, prob: float)
 
     ends = tail_probabilities(prob)
     _protect(output, request.file, saved)
-    posterior, source = load(saved), _open(request)
+    posterior = load(saved)
+    source = _open(request, posterior.design.names)
     with progress("Predicting") as show:
         if output:
             with replacing(output) as scratch, scratch.open("wb") as file:
@@ -88,7 +89,7 @@ def run_report(request: Request, output: Path, predict: Path | None, prob: float
     command = request.command("report", *more, *["--prob", str(prob)] * (prob != 0.95), "-o", output.name)
     with progress("Reading") as show:
         data, options, place = _whole(request, show)
-        new = _new_rows(replace(request, file=str(predict), example=None), data.design) if predict else None
+        new = _new_rows(request, predict, data.design) if predict else None
         from bayes_ridge.reporting.page import write_report
 
         verdict = write_report(data, options, output, new, prob, verify, command, show, place)
@@ -101,16 +102,14 @@ def _options(request: Request) -> Options:
     return Options.of(request.sigma, request.sigma0, intercept, request.standardize)
 
 
-def _open(request: Request) -> Source:
+def _open(request: Request, predicting: tuple[str, ...] = ()) -> Source:
     from bayes_ridge.tables.files import open_table
 
-    if not request.file:
-        raise InputError("Give a FILE and its --target, or try --example diabetes.")
-    missing = tuple(mark.strip().lower() for mark in request.na)
     r = request
-    return open_table(
-        Path(request.file), Dialect(r.separator_character, r.decimal, r.encoding, r.header, r.sheet, missing)
-    )
+    if not r.file:
+        raise InputError("Give a FILE and its --target, or try --example diabetes.")
+    dialect = Dialect(r.separator_character, r.decimal, r.encoding, r.header, r.sheet, r.missing, r.not_na, predicting)
+    return open_table(Path(r.file), dialect)
 
 
 def _scan(request: Request, show: Show) -> "Scan":
@@ -155,14 +154,21 @@ def _fit(request: Request, show: Show) -> tuple[Posterior, int]:
     return fit_reduced(replace(reduced, notes=scan.notes), options), scan.n_dropped
 
 
-def _new_rows(request: Request, design: Design) -> tuple[Array, Array]:
+def _new_rows(request: Request, path: Path, design: Design) -> tuple[Array, Array]:
+    """Rows to predict, NaN if incomplete, and their lines. The fitted file's sheet and header line are its own."""
     from bayes_ridge.tables.scan import rows_to_predict
 
+    own = replace(request, file=str(path), example=None, sheet=None, header=0 if request.header == 0 else None)
     parts = []
-    for batch, complete, X in rows_to_predict(_open(request), design):
-        rows = np.full((len(complete), design.width), np.nan)
-        rows[complete] = X
-        parts.append((rows, batch.lines))
+    try:
+        source = _open(own, design.names)
+        for batch, complete, X in rows_to_predict(source, design):
+            rows = np.full((len(complete), design.width), np.nan)
+            rows[complete] = X
+            parts.append((rows, batch.lines))
+    except InputError as error:
+        raise InputError(f"In {path.name!r}: {error}") from error
+    note(*(f"In {path.name!r}: {text}" for text in source.notes))
     return np.concatenate([rows for rows, _ in parts]), np.concatenate([lines for _, lines in parts])
 
 

@@ -28,14 +28,18 @@ def write_predictions(
     """
     used, incomplete, first = set(map(fold, posterior.design.names)), 0, source.head.frame
     kept = [name for name, dtype in first.schema.items() if fold(name) not in used and not dtype.is_nested()]
-    kept = [name for name in kept if name not in source.unnamed or first[name].cast(str).str.contains(r"\w").any()]
+    kept = [
+        name
+        for name in kept
+        if name not in source.unnamed or source.head.column(name).cast(str).str.contains(r"\w").any()
+    ]
     header: list[str] = []
     for name in _inert(pl.Series(kept, dtype=pl.String)):
         while name in (*COLUMNS, *header):
             name = f"input_{name}"
         header.append(name)
     for batch, complete, X in rows_to_predict(source, posterior.design, kept):
-        columns = {name: _inert(batch.frame[own]) for name, own in zip(header, kept, strict=True)}
+        columns = {name: _inert(batch.column(own)) for name, own in zip(header, kept, strict=True)}
         for name, values in predict_rows(posterior.mixture, X, ends).items():
             full = np.full(len(complete), np.nan)
             full[complete] = values

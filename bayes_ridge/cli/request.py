@@ -1,5 +1,6 @@
 """The options that the commands share: which data, how to read them, and which model."""
 
+import re
 import shlex
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -26,6 +27,7 @@ class Request:
     header: int | None = None
     sheet: str | None = None
     na: tuple[str, ...] = ()
+    not_na: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if self.file and self.example:
@@ -38,6 +40,12 @@ class Request:
     @property
     def separator_character(self) -> str | None:
         return {"tab": "\t", "\\t": "\t", "space": " "}.get(self.separator or "", self.separator)
+
+    @property
+    def missing(self) -> tuple[str, ...]:
+        """The marks in --na, where a comma separates them unless it is plainly a decimal one, as in -999,0."""
+        lists = (re.sub(r"^(-?\d+),(\d0*)$", r"\1.\2", marks) for marks in self.na)
+        return tuple(mark.strip().lower() for marks in lists for mark in marks.split(","))
 
     def command(self, name: str, *more: str) -> str:
         """A command line that repeats this request. Files go by their names alone, since a page gets shared."""

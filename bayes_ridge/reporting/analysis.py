@@ -113,8 +113,14 @@ class HeldOut:
 
     @cached_property
     def fitted(self) -> Array:
-        """The prediction without the row's own pull on the mean, which would tie it to the residual."""
-        S = self.analysis.posterior.spectrum
+        """A prediction that is not tied to the row's own residual.
+
+        With many rows to a coefficient that is the full fit, under which like rows tie; left out, they would fall
+        in the order of their residuals. With few, it is the left-out one, less the row's pull on the mean.
+        """
+        a, S = self.analysis, self.analysis.posterior.spectrum
+        if a.average(self.loo.leverage) < 0.15:
+            return a.data.X @ a.data.design.to_columns(a.posterior.coef) + a.posterior.intercept
         return self.predicted + S.intercept * S.centred_response(self.analysis.data.y) / max(S.n - 1, 1)
 
     @cached_property
@@ -135,10 +141,10 @@ class HeldOut:
     @cached_property
     def rank(self) -> Array:
         """Each row's place among the fitted values, from 0 to 1."""
-        order, weights = np.argsort(self.fitted), self.analysis.weights
-        rank = np.empty(len(order))
-        rank[order] = (np.cumsum(weights[order]) - weights[order] / 2) / weights.sum()
-        return rank
+        steps = np.round((self.fitted - self.fitted[0]) / (np.ptp(self.fitted) or 1), 9)  # so that like rows tie
+        place = np.unique(steps, return_inverse=True)[1]
+        weights = np.bincount(place, self.analysis.weights)
+        return ((np.cumsum(weights) - weights / 2) / weights.sum())[place]
 
     @cached_property
     def groups(self) -> list[Array]:

@@ -4,11 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from bayes_ridge.api.effects import differences
+from bayes_ridge.api.effects import differences, level_gaps
 from bayes_ridge.arrays import Array
 from bayes_ridge.display import counted, number
 from bayes_ridge.reporting.analysis import Analysis, Table, listed, share
 from bayes_ridge.reporting.charts import Axis, Chart
+from bayes_ridge.tables.design import Factor
 
 MOST_PLOTTED, MOST_LISTED = 20, 1_000
 
@@ -34,7 +35,7 @@ def effects_section(a: Analysis) -> dict[str, Any]:
         "table": Table(["Predictor", *header], rows[:MOST_PLOTTED], f"Difference in {post.target} per unit"),
         "more": Table(["Predictor", *header], rows[MOST_PLOTTED:]),
         "differences": Table(["Comparison", *header], gap_rows, "Differences between levels"),
-        "sentences": _sentences(a, statistics, pairs.names, gaps),
+        "sentences": _sentences(a, statistics),
     }
 
 
@@ -69,7 +70,21 @@ def _overview(a: Analysis, scaled: Array) -> Chart:
     return chart
 
 
-def _sentences(a: Analysis, statistics: Array, pairs: tuple[str, ...], gaps: Array) -> dict[str, Any]:
+def _widest_gap(a: Analysis, factor: Factor, columns: slice, levels: Array) -> tuple[str, str, Array] | None:
+    """The two levels that are most surely apart and their difference, if its direction is clear."""
+    if len(levels) < 2:
+        return None
+    highest, lowest = np.argsort(-levels[:, 3])[:3], np.argsort(levels[:, 4])[:3]
+    pairs = [(low, high) for high in highest for low in lowest if levels[high, 0] > levels[low, 0]]
+    if not pairs:
+        return None
+    post = a.posterior
+    gaps = level_gaps(post.spectrum, [("", factor, columns, pairs)]).summary(post.mixture, *a.ends)
+    k = int(gaps[:, 3].argmax())
+    return (factor.levels[pairs[k][1]], factor.levels[pairs[k][0]], gaps[k]) if _is_clear(gaps[k]) else None
+
+
+def _sentences(a: Analysis, statistics: Array) -> dict[str, Any]:
     """The largest associations whose direction is clear, and a word on the rest."""
     design, target = a.data.design, a.posterior.target
     found: list[tuple[float, str]] = []
@@ -82,20 +97,15 @@ def _sentences(a: Analysis, statistics: Array, pairs: tuple[str, ...], gaps: Arr
             f"({a.percent} interval {interval(*sorted((lower, upper)))})"
         )
 
-    for name, factor, _, features in design.spans():
+    for name, factor, columns, features in design.spans():
         j = features.start
-        clear = [k for k, pair in enumerate(pairs) if factor and pair.startswith(f"{name}: ") and _is_clear(gaps[k])]
-        if clear:
-            k = max(clear, key=lambda k: abs(gaps[k, 0]))
-            first, _, second = pairs[k].removeprefix(f"{name}: ").partition(" − ")
-            found.append(
-                (
-                    abs(gaps[k, 0]) / 2,
-                    f"Where {name} is {first} and not {second}, {target} is {amount(gaps[k])}.",
-                )
-            )
+        if factor and (gap := _widest_gap(a, factor, columns, statistics[features])):
+            first, second, row = gap
+            found.append((abs(row[0]) / 2, f"Where {name} is {first} and not {second}, {target} is {amount(row)}."))
         elif not factor and _is_clear(statistics[j]) and a.spread[j] > 0:
             step = 10.0 ** np.floor(np.log10(3 * a.spread[j]))  # a round step of the predictor's own size
+            if step < 1 and not (a.data.X[:, columns] % 1).any():
+                step = 1.0
             text = f"Where {name} is {number(step, 1)} higher, {target} is {amount(statistics[j], step)}."
             found.append((abs(statistics[j, 0]) * a.spread[j], text))
         else:

@@ -24,7 +24,8 @@ def accuracy(h: HeldOut) -> Finding:
             "Accuracy",
             f"{text} The predictors account for {share(1 - (ours / plain) ** 2)} of the variation.",
         )
-    gist = "The predictions are not clearly better than guessing the average."
+    verdict = "worse" if h.advantage(h.mean_only) < -2 and ours > 1.1 * plain else "not clearly better"
+    gist = f"The predictions are {verdict} than guessing the average."
     return Finding("Accuracy", f"{text} {gist}", gist)
 
 
@@ -79,18 +80,32 @@ def groups_table(h: HeldOut) -> Table:
 
 
 def curvature(h: HeldOut) -> Finding:
-    a, x = h.analysis, h.fitted - h.analysis.average(h.fitted)
-    bend = x**2 - x * a.average(x**3) / (a.average(x**2) or 1)
-    z = _association(h, h.z, bend)
-    if abs(z) < _Z or z**2 < 0.01 * a.reduction.n:
-        return Finding("Straightness", "The errors show no clear curve across the predictions.")
-    ends, middle = ("low", "high") if z > 0 else ("high", "low")
-    return Finding(
-        "Straightness",
-        f"Predictions run too {ends} at both ends and too {middle} in the middle. Squared terms, interactions "
-        "or a transformation may fit better.",
-        "The pattern in the data is curved, and the model is straight.",
-    )
+    """Look for a bend across the fitted values, and then along each numeric predictor."""
+    a, design = h.analysis, h.analysis.data.design
+    advice = "Squared terms, interactions or a transformation may fit better."
+    if abs(z := _bend(h.fitted[:, None], h.z, a.weights)[0]) > _Z:
+        ends, middle = ("low", "high") if z > 0 else ("high", "low")
+        text = f"Predictions run too {ends} at both ends and too {middle} in the middle. {advice}"
+        return Finding("Straightness", text, "The pattern in the data is curved, and the model is straight.")
+    rows = slice(None, None, 1 + len(h.z) // 20_000)  # enough to see any bend that matters
+    along = np.abs(_bend(a.data.X[rows][:, design.numeric_columns], h.z[rows], a.weights[rows]))
+    names = [name for name in design.names if name not in design.factors]
+    if bent := [names[j] for j in np.argsort(-along) if along[j] > -ndtri(FALSE_ALARM / (2 * len(along)))]:
+        gist = f"The pattern along {listed(bent)} is curved, and the model is straight."
+        return Finding("Straightness", f"{gist} {advice}", gist)
+    return Finding("Straightness", "The errors show no clear curve across the predictions, or along a predictor.")
+
+
+def _bend(X: Array, z: Array, weights: Array) -> Array:
+    """For each column, √n times the correlation of z with its square, less the straight part; 0 if under 0.1."""
+    w, tiny = weights / weights.sum(), np.finfo(float).tiny
+    x, z = X - w @ X, z - w @ z
+    x /= np.sqrt(w @ x**2 + tiny)
+    square = x * x - w @ x**2
+    bend = square - x * (w @ (square * x))
+    size = w @ bend**2  # mere rounding, for a column with two values
+    correlation = (w * z) @ bend / np.sqrt(size * (w @ z**2) + tiny) * (size > 1e-6)
+    return np.sqrt(weights.sum()) * correlation * (np.abs(correlation) >= 0.1)
 
 
 def shape(h: HeldOut) -> Finding:

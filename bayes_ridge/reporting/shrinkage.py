@@ -78,7 +78,7 @@ def collinearity(a: Analysis) -> Finding:
     ]
     return Finding(
         "Collinearity",
-        f"The variance inflation factor is above 10 for {listed(worst)}. Each largely repeats other predictors, "
+        f"The variance inflation factor is above 10 for {listed(worst)}. Each adds little of its own, "
         "so the data say more about their joint effect than about how it divides. The intervals allow for that.",
     )
 

@@ -18,7 +18,8 @@ import polars as pl
 
 from bayes_ridge import limits
 from bayes_ridge.errors import InputError
-from bayes_ridge.tables.grid import Layout, Row, find_layout, has_content, to_batch, without_footer
+from bayes_ridge.tables.design import fold
+from bayes_ridge.tables.grid import Layout, Row, find_layout, table_rows, to_batch
 from bayes_ridge.tables.source import Batch, Dialect, Source
 
 HEAD_CHARACTERS = 2**20
@@ -33,13 +34,14 @@ def open_delimited(path: Path, dialect: Dialect) -> Source:
     text, progress, last = next(pieces)
     if declared := re.match(r'"?sep=(.)"?\n', text):  # Excel's own way to name it
         text = text[declared.end() - 1 :]
-    separator = dialect.separator or (declared[1] if declared else _find_separator(text))
+    alone = [fold(text.partition("\n")[0].strip('"'))] == list(map(fold, dialect.predicting))  # nothing to separate
+    separator = dialect.separator or (declared[1] if declared else ";" if alone else _find_separator(text))
     rows = _rows(text, separator, 0)
     layout = find_layout(rows, dialect)
     notes += layout.notes
 
     def regular(rows: list[Row], progress: float, last: bool) -> Batch:
-        rows = without_footer(rows, notes, "line") if last else rows
+        rows = table_rows(rows, layout, dialect, notes if last else None, "line")
         if dialect.header is None or layout.header:
             _refuse_short_rows(rows, layout)
         return to_batch(rows, layout, "line", progress)
@@ -54,8 +56,8 @@ def open_delimited(path: Path, dialect: Dialect) -> Source:
                 yield Batch(frame, np.arange(line + 1, line + 1 + len(frame)), progress)
                 line += len(frame)
 
-    head = regular(rows[layout.first :], progress, last)
-    return Source(head, rest, dialect, "line", separator != ";", layout.unnamed, notes)
+    head = regular(rows, progress, last)
+    return Source(head, rest, dialect, "line", separator not in ";\t", layout.unnamed, notes)
 
 
 def _encoding(path: Path, notes: list[str]) -> str:
@@ -74,7 +76,7 @@ def _pieces(path: Path, encoding: str) -> Iterator[tuple[str, float, bool]]:
     try:
         with path.open(encoding=encoding) as file:
             total = max(1, os.fstat(file.fileno()).st_size)
-            text = _read_records(file, HEAD_CHARACTERS).removeprefix("\ufeff")
+            text = _read_records(file, HEAD_CHARACTERS)
             while text.count("\n") < 50 and (more := _read_records(file, HEAD_CHARACTERS)):
                 text += more
             if "\0" in text:
@@ -112,7 +114,7 @@ def _read_records(file: TextIO, size: int) -> str:
         quotes += parts[-1].count('"')
         if not (quotes % 2 and parts[-1]):
             break
-    return "".join(parts)
+    return "".join(parts).replace("\ufeff", "")  # files joined end to end have a byte-order mark each
 
 
 def _reader(lines: Iterator[str], separator: str) -> Iterator[list[str]]:
@@ -144,24 +146,29 @@ def _find_separator(text: str) -> str:
 
 
 def _rows(text: str, separator: str, before: int) -> list[Row]:
-    """The rows of `text` that hold anything. `before` lines of the file came earlier."""
+    """The rows of `text`. `before` lines of the file came earlier."""
     rows: list[Row] = []
-    line = before + 1
+    line, width = before + 1, 2
     try:
         for cells in _reader(io.StringIO(text), separator):
             inside = "".join(cells).count("\n")
-            if inside > 1 and any(_swallowed_rows(cell, separator, len(rows[-1][1]) if rows else 2) for cell in cells):
+            if inside and any(_swallowed_rows(cell, separator, max(width, len(cells))) for cell in cells):
                 raise csv.Error
-            if has_content(cells):
-                rows.append((line, cells))
-            line += 1 + inside
+            rows.append((line, cells or [""]))
+            line, width = line + 1 + inside, len(cells) or width
     except csv.Error as error:
         raise InputError(f"Line {line} opens a quote that is not closed. Close or remove it.") from error
     return rows
 
 
 def _swallowed_rows(cell: str, separator: str, width: int) -> bool:
-    return separator != " " and any(part.count(separator) >= max(1, width - 1) for part in cell.split("\n")[1:-1])
+    """Whether a cell holds a whole row, or the end of one and the start of the next, as between ditto marks."""
+    lines = cell.split("\n")
+    if separator == " " or len(lines) == 1:
+        return False
+    values = re.split(f"[\n{re.escape(separator)}]", cell)
+    ditto = len(values) == width + 1 > 2 and any(re.fullmatch(r"-?\d[\d.,]*", value) for value in values)
+    return ditto or any(line.count(separator) >= max(1, width - 1) for line in lines[1:-1])
 
 
 def _refuse_short_rows(rows: list[Row], layout: Layout) -> None:
@@ -183,8 +190,9 @@ def _read_quickly(text: str, separator: str, layout: Layout, numeric: Sequence[s
     data, numbers = text.encode(), set(numeric)
     for parsed in (numbers, set()):
         schema = {name: pl.Float64 if name in parsed else pl.String for name in layout.names}
+        nulls = dict.fromkeys(parsed, "NA") if "N" in text else None
         try:
-            frame = pl.read_csv(data, has_header=False, separator=separator, schema=schema, null_values="NA")
+            frame = pl.read_csv(data, has_header=False, separator=separator, schema=schema, null_values=nulls)
         except pl.exceptions.PolarsError:
             continue
         words = [name for name in layout.names if name not in parsed]
@@ -194,7 +202,7 @@ def _read_quickly(text: str, separator: str, layout: Layout, numeric: Sequence[s
             return None
         if frame[:, 0].has_nulls() and frame.select(pl.all_horizontal(pl.all().is_null()).any()).item():
             return None
-        if words and (frame[words[0]] == words[0]).any():
+        if words and (frame[words[0]].alias("") == words[0]).any():
             return None
         return frame
     return None

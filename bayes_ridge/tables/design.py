@@ -1,9 +1,11 @@
 """What the columns of a design mean: their names, and how categories are coded."""
 
 import difflib
+import re
 import unicodedata
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from decimal import Decimal
 from functools import cached_property
 
 import numpy as np
@@ -22,6 +24,21 @@ def fold(text: str) -> str:
     """The form in which two names or levels are compared."""
     folded = tidy(unicodedata.normalize("NFKC", text)).casefold()
     return folded.removesuffix(".") or folded
+
+
+def _value(label: str) -> object:
+    """What a level stands for, however a file format spells it: True or true, 0.5 or 0,50."""
+    if re.fullmatch(r"-?\d+([.,]\d*)?", text := tidy(label)):
+        return Decimal(text.replace(",", "."))
+    return fold(text) if fold(text) in ("true", "false") else text
+
+
+def weight_notes(total: float, n_rows: int) -> list[str]:
+    if total > 1.001 or n_rows < 3:
+        return []
+    return [
+        f"Weights are counts, and these sum to {total:.3g}, so the {n_rows:,} rows say no more than one. Rescale them."
+    ]
 
 
 def find_columns(wanted: Sequence[str], names: Sequence[str], remedy: str = "") -> list[str]:
@@ -65,7 +82,11 @@ class Factor:
         """The position of each label among the levels, or −1."""
         key = tidy if self.exact else fold
         position = {key(level): k for k, level in enumerate(self.levels)}
-        return np.array([position.get(key(label), -1) for label in labels], dtype=int)
+        if not all(key(label) in position for label in labels):
+            values = [_value(level) for level in self.levels]
+            unique = {value: k for k, value in enumerate(values) if values.count(value) == 1}
+            position = {key(label): unique.get(_value(label), -1) for label in labels} | position
+        return np.array([position[key(label)] for label in labels], dtype=int)
 
     @cached_property
     def contrasts(self) -> Array:
@@ -80,11 +101,15 @@ class Design:
 
     A numeric predictor is one *column* of the matrix and one *feature* of the results. A predictor with
     k levels is k − 1 columns, and k features: each level's deviation from the mean over levels.
+
+    `missing` and `decimal_comma` record how the fitted file was written, since files to predict tend to be alike.
     """
 
     names: tuple[str, ...]
     factors: dict[str, Factor] = field(default_factory=dict)
     named: bool = True
+    missing: tuple[str, ...] = ()
+    decimal_comma: bool = False
 
     @classmethod
     def unnamed(cls, width: int) -> "Design":
@@ -152,7 +177,7 @@ class Design:
             name: Factor.of(name, factor.levels + other.factors[name].levels, factor.exact)
             for name, factor in self.factors.items()
         }
-        return self if factors == self.factors else Design(self.names, factors, self.named)
+        return self if factors == self.factors else replace(self, factors=factors)
 
     def recode(self, rows: Array, wider: "Design", differences: bool = False) -> Array:
         """Rows of this design, or differences between rows, as those of a design with more levels."""

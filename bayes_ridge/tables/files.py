@@ -1,5 +1,6 @@
 """Open a CSV, TSV, Parquet or Excel file as a table."""
 
+import re
 import zipfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -11,7 +12,7 @@ from bayes_ridge import limits
 from bayes_ridge.errors import InputError, quoted
 from bayes_ridge.tables.delimited import open_delimited
 from bayes_ridge.tables.design import fold
-from bayes_ridge.tables.grid import Row, find_layout, has_content, to_batch, without_footer
+from bayes_ridge.tables.grid import Row, find_layout, table_rows, to_batch
 from bayes_ridge.tables.source import Batch, Dialect, Source
 
 _PARQUET_CELLS = 2**20
@@ -80,11 +81,13 @@ def _open_workbook(path: Path, dialect: Dialect) -> Source:
     tables = [name for name, grid in sheets.items() if _holds_table(grid)] or [names[0]]
     if len(tables) > 1:
         raise InputError(f"The workbook has tables on the sheets {quoted(tables)}. Choose one with --sheet.")
-    grid = ([_cell_text(cell) for cell in cells] for cells in sheets[tables[0]])
-    rows: list[Row] = [(line, cells) for line, cells in enumerate(grid, 1) if has_content(cells)]
+    grid = sheets[tables[0]]
+    commas = dialect.decimal == "," or any(isinstance(c, str) and re.search(r"\d,\d", c) for row in grid for c in row)
+    rows: list[Row] = [(line, [_cell_text(cell, commas) for cell in cells]) for line, cells in enumerate(grid, 1)]
     layout = find_layout(rows, dialect)
-    notes = list(layout.notes)
-    head = to_batch(without_footer(rows[layout.first :], notes, "row"), layout, "row")
+    notes = [f"Read the sheet {tables[0]!r}; --sheet chooses another."] * (sum(map(bool, sheets.values())) > 1)
+    notes += layout.notes
+    head = to_batch(table_rows(rows, layout, dialect, notes, "row"), layout, "row")
     return Source(head, dialect=dialect, unnamed=layout.unnamed, notes=notes)
 
 
@@ -94,8 +97,9 @@ def _holds_table(grid: Sequence[Sequence[object]]) -> bool:
     return sum(figures) >= 3
 
 
-def _cell_text(cell: object) -> str:
+def _cell_text(cell: object, commas: bool) -> str:
     if not isinstance(cell, float):
         return str(cell)
     text = repr(cell).removesuffix(".0")
-    return text + "0" if text[-4:-3] == "." and "e" not in text else text  # 1.234 could pass for thousands
+    # Beside decimal commas, 1.234 could pass for thousands.
+    return text + "0" if commas and text[-4:-3] == "." and "e" not in text else text

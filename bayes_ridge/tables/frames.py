@@ -25,6 +25,15 @@ def is_frame(value: object) -> bool:
     return is_pandas(value) or ("polars" in sys.modules and isinstance(value, sys.modules["polars"].DataFrame))
 
 
+def materialised(X: Any) -> Any:
+    """A Dask frame, a lazy Polars one or an Arrow table as a data frame, so that its names count."""
+    if hasattr(X, "npartitions") and hasattr(X, "columns"):
+        return X.compute()
+    if hasattr(X, "collect_schema"):
+        return X if is_frame(X) else X.collect()
+    return X.to_pandas() if hasattr(X, "column_names") else X
+
+
 def float_matrix(frame: Any, design: Design | None = None) -> tuple[Design, Array] | None:
     """A frame of floats as it stands, with no copy; None for any other, which needs a closer look."""
     names = [str(name) for name in frame.columns]
@@ -34,7 +43,7 @@ def float_matrix(frame: Any, design: Design | None = None) -> tuple[Design, Arra
     if design and design.factors:
         return None
     X = frame.to_numpy(dtype=float, na_value=np.nan) if is_pandas(frame) else frame.to_numpy()
-    if design and design.named and tuple(names) != design.names:
+    if design and (design.named or set(design.names) <= set(names)) and tuple(names) != design.names:
         position = {name: j for j, name in enumerate(names)}
         X = X[:, [position[name] for name in find_columns(design.names, names, " The fit needs it.")]]
     return design or Design(tuple(names)), X
@@ -68,7 +77,11 @@ def _from_pandas(name: str, column: Any) -> "pl.Series":
         )
         codes = pl.Series(column.cat.codes.to_numpy()).replace(-1, None)
         return labels.gather(codes).cast(pl.Categorical)
-    column = column.infer_objects()
+    column = (column.sparse.to_dense() if hasattr(column, "sparse") else column).infer_objects()
+    if column.dtype.kind in "Mm":  # only its kind matters, and Polars refuses some time zones
+        return pl.Series(name, column.notna().to_numpy()).cast(pl.Int32).cast(pl.Date)
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind == "f" and column.dtype != np.float32:
+        column = column.astype(float)
     if column.dtype.kind == "c":
         raise InputError(f"Column {name!r} holds complex numbers. Use real ones.")
     if column.dtype.kind == "O":

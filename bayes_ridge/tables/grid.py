@@ -17,18 +17,19 @@ type Row = tuple[int, Sequence[str]]
 """A line number and its cells."""
 
 _FILLED = re.compile(r"[^\s,;`]")  # a file saved again under another separator leaves runs of the old one
-_TOTAL = re.compile(r"(grand |sub)?(totals?|sum|mean|average|summe|gesamt)( *:)?")
+_TOTAL = re.compile(r"((grand |sub)?totals?|sum|mean|average|avg|overall|summe|gesamt)( *:| *\(.*\))?")
+_STATISTIC = re.compile(r"(s\.?d|se|std|stdev|median|min|minimum|max|maximum|count|n)\.?( *:)?")
 _ROWS_SEEN = 200
 
 
 @dataclass(frozen=True)
 class Layout:
-    """`first` is the position of the first row of data, and `header` the header's cells as they stand."""
+    """`above` is the last line before the data, and `header` the header's cells as they stand."""
 
     names: tuple[str, ...]
     unnamed: frozenset[str]
     header: tuple[str, ...]
-    first: int
+    above: int
     notes: tuple[str, ...]
 
 
@@ -42,7 +43,7 @@ def _extent(cells: Sequence[str]) -> int:
 
 
 def find_layout(rows: Sequence[Row], dialect: Dialect) -> Layout:
-    """The layout of a grid that has no empty rows."""
+    rows = [row for row in rows if has_content(row[1])]
     if not rows:
         raise InputError("The file is empty. Give a table with a row for each observation.")
     seen = [cells for _, cells in rows[:_ROWS_SEEN]]
@@ -79,7 +80,7 @@ def find_layout(rows: Sequence[Row], dialect: Dialect) -> Layout:
     if at is not None and first > at + 1:
         notes.append(f"Skipped line {rows[at + 1][0]}, under the header, which has no numbers and was taken for units.")
     unnamed = frozenset(name for name, label in zip(names, labels, strict=True) if header and not label)
-    return Layout(tuple(names), unnamed, tuple(header), first, tuple(notes))
+    return Layout(tuple(names), unnamed, tuple(header), rows[first - 1][0] if first else rows[0][0] - 1, tuple(notes))
 
 
 def _find_header(rows: list[Sequence[str]], lines: list[int], dialect: Dialect) -> tuple[int | None, int]:
@@ -99,13 +100,29 @@ def _find_header(rows: list[Sequence[str]], lines: list[int], dialect: Dialect) 
     above = [k for k in range(first) if broad[k]]
     if above:
         # The fullest line is the header; among equals, the first that no gap parts from the data.
-        at = max(above, key=lambda k: (count[k], is_data.any() * (lines[k] - k), -k))
-        units = is_data.any() and at + 2 == first and not number[at + 1].any() and numeric.sum() > 1
-        return at, at + 1 + int(units)
-    given = [cell.strip() for cell in rows[first] if cell.strip()]
-    if len(given) > 1 and given == [str(k) for k in range(len(given))]:  # pandas' default names
+        wordy = (text[:, numeric].sum(axis=1) >= number[:, numeric].sum(axis=1)) | (np.arange(len(rows)) == above[0])
+        at = max(above, key=lambda k: (wordy[k], count[k], is_data.any() * (lines[k] - k), -k))
+        under = at + 2 == first < len(rows) and not number[at + 1].any() and text[at + 1, numeric].any()
+        return at, at + 1 + int(under and numeric.sum() > 1)  # words under the names of numbers are units
+    figures = [cell.strip() for cell, is_number in zip(rows[first], number[first], strict=False) if is_number]
+    start = int(figures[0]) if figures[0].isdecimal() and len(figures[0]) < 5 else 0
+    counting = figures == [str(start + k) for k in range(len(figures))]
+    # pandas' default names, or years
+    if counting and (1 < len(figures) == count[first] if start == 0 else len(figures) > 2 and start > 1800):
         return first, first + 1
     return None, first
+
+
+def table_rows(rows: Sequence[Row], layout: Layout, dialect: Dialect, notes: list[str] | None, place: str) -> list[Row]:
+    """The rows of data. If they end the table, give `notes`, which hear of any footer."""
+    rows = [row for row in rows if row[0] > layout.above]
+    filled = [row for row in rows if has_content(row[1])]
+    if notes is not None:
+        filled = _without_footer(filled, notes, place, totals=not dialect.predicting)
+    if not dialect.predicting:
+        return filled
+    end = filled[-1][0] if filled and notes is not None else np.inf  # an empty row among them keeps its place
+    return [row for row in rows if row[0] <= end and (has_content(row[1]) or len(row[1]) == len(layout.names))]
 
 
 def to_batch(rows: Sequence[Row], layout: Layout, place: str, progress: float = 1.0) -> Batch:
@@ -132,10 +149,10 @@ def to_batch(rows: Sequence[Row], layout: Layout, place: str, progress: float = 
     return Batch(frame, np.array(lines, int), progress)
 
 
-def without_footer(rows: list[Row], notes: list[str], place: str) -> list[Row]:
-    """The last rows of a table, less any totals and footnotes under it."""
-    end = len(rows)
-    while end > max(2, len(rows) - 10):
+def _without_footer(rows: list[Row], notes: list[str], place: str, totals: bool) -> list[Row]:
+    """The last rows of a table, less any footnotes and, if asked, totals."""
+    kept = len(rows)
+    for end in range(len(rows), max(2, len(rows) - 10), -1):
         line, cells = rows[end - 1]
         k, label = next((k, cell) for k, cell in enumerate(cells) if _FILLED.search(cell))
         others = [row for _, row in rows[max(0, len(rows) - _ROWS_SEEN) : end - 1] if len(row) > k]
@@ -144,8 +161,12 @@ def without_footer(rows: list[Row], notes: list[str], place: str) -> list[Row]:
         sparse = 2 * len(words) <= np.median([_extent(row) for row in others] or [0])
         gap = line > rows[end - 2][0] + 1
         remark = sparse and prose and (gap or " " in label.strip() or end < len(rows))
-        if not (remark or _TOTAL.fullmatch(fold(label))) or any(row[k] == label for row in others):
+        statistic = totals and _STATISTIC.fullmatch(fold(label))  # SD or Max may be a name, unless under a total
+        certain = remark or (totals and _TOTAL.fullmatch(fold(label))) or (statistic and gap)
+        if not (certain or statistic) or any(row[k] == label for row in others):
             break
-        notes.append(f"Skipped {place} {line}, {tidy(label)[:40]!r}, as a total or a footnote.")
-        end -= 1
-    return rows[:end]
+        kept = end - 1 if certain else kept
+    for line, cells in rows[kept:]:
+        label = tidy(next(cell for cell in cells if _FILLED.search(cell)))
+        notes.append(f"Skipped {place} {line}, {label[:40]!r}, as a total or a footnote.")
+    return rows[:kept]

@@ -2,17 +2,17 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
 from bayes_ridge import limits
 from bayes_ridge.arrays import Array
-from bayes_ridge.errors import InputError
+from bayes_ridge.errors import InputError, quoted
 from bayes_ridge.tables.design import fold
 from bayes_ridge.tables.numbers import MISSING, MISSING_NUMBER, is_missing, read_numbers, stacked
-from bayes_ridge.tables.source import Source
+from bayes_ridge.tables.source import Batch, Source
 
 NUMBER, CATEGORY = "numbers", "categories"
 EMPTY, ROW_NAMES, IDENTIFIER = "empty", "unnamed, like row names", "an identifier"
@@ -25,11 +25,11 @@ _DATE = (
     rf"|(\d{{1,2}}(st|nd|rd|th)?\.?[- /]?)?{_MONTH}[- /,]*\d.*|\d{{1,4}}[- ]{_MONTH})\s*$"
 )
 _WITH_UNIT = r"^\s*[-+<>]?\d[\d.,]*\s*([^\d\s.,][^\d]{0,9})$"
-_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|zip|zipcode|postcode)$|^id[\W_])|[a-z](Id|ID)$")
-_COUNTER_NAME = re.compile(
-    r"(?i)^(#|unnamed: \d+|\.\.\.1|(.*[\W_])?(index|idx|rows?|rownames|obs|case|no|nr|number)\.?)$"
-)
-_DATE_NAME = re.compile(r"(?i)(^|[\W_])(date|datetime|timestamp)$|^(date|timestamp)[\W_]")
+_ENTITY = "(patient|customer|client|user|subject|student|employee|person|order|invoice|account|record|sample|product)"
+# These match a name as `_words` spells it.
+_ID_NAME = re.compile(rf"\b(id|uuid|guid|zip|zipcode|postcode|{_ENTITY} ?(id|no|nr|number))\.?$|^id\W")
+_COUNTER_NAME = re.compile(r"^(#|unnamed: \d+|\.\.\.1)$|\b(index|idx|rows?|rownames|obs|case|no|nr|number)\.?$")
+_DATE_NAME = re.compile(r"^(?!.*\b(to|since|from|until)\b).*\b(date|datetime|timestamp)$|^(date|timestamp)\W")
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,10 @@ class Kind:
     exact: bool = False
     doubt: str | None = None
     """Why its numbers cannot be read without the user's help."""
+    suspect: str = ""
+    """Until some cell has decided the decimal mark, the marks that could be either."""
+    kept: tuple[str, ...] = ()
+    """Levels that would otherwise be taken as missing."""
 
 
 def find_kinds(source: Source, names: Sequence[str]) -> dict[str, Kind]:
@@ -52,43 +56,43 @@ def find_kinds(source: Source, names: Sequence[str]) -> dict[str, Kind]:
     for name in names:
         dtype = types[name]
         if name in numbers:
-            values, decimal, doubt = numbers[name]
-            whole = bool((values == np.round(values)).all())
-            kinds[name] = Kind(_numeric_role(name, values, whole) if len(values) else EMPTY, decimal, doubt=doubt)
+            kinds[name] = numbers[name]
         elif frame[name].null_count() == len(frame):
             kinds[name] = Kind(EMPTY, ".")
         elif dtype.is_numeric():
             role = _numeric_role(name, frame[name].drop_nulls().to_numpy(), dtype.is_integer())
             kinds[name] = Kind(role, ".")
         elif dtype == pl.String:
-            kinds[name] = _text_kind(name, frame[name], source)
+            kinds[name] = _text_kind(name, source.head.column(name), source)
         elif dtype in (pl.Boolean, pl.Categorical, pl.Enum):
             kinds[name] = Kind(CATEGORY, exact=dtype != pl.Boolean)
         else:
             kinds[name] = Kind(DATE if dtype.is_temporal() else NESTED)
         if name in source.unnamed and kinds[name].role != EMPTY:
-            kinds[name] = Kind(ROW_NAMES, kinds[name].decimal)
+            kinds[name] = replace(kinds[name], role=ROW_NAMES)
     return kinds
 
 
-def could_be_left_out(name: str) -> bool:
-    """Whether a column of whole numbers with this name needs a closer look."""
-    return bool(_ID_NAME.search(name) or _COUNTER_NAME.match(name) or _DATE_NAME.search(name))
+def _words(name: str) -> str:
+    """'OrderDate' or 'order_date' as 'order date'."""
+    return re.sub(r"_|(?<=[a-z])(?=[A-Z])", " ", name).lower()
 
 
 def _numeric_role(name: str, values: Array, whole: bool) -> str:
-    if not (whole and could_be_left_out(name)):
+    if not whole:
         return NUMBER
-    if _DATE_NAME.search(name):
+    if _DATE_NAME.search(words := _words(name)):
         return DATE
-    if _ID_NAME.search(name):
+    if _ID_NAME.search(words):
         return IDENTIFIER
+    if not _COUNTER_NAME.search(words):
+        return NUMBER
     dense = len(np.unique(values)) == len(values) > 2 and np.ptp(values) < 2 * len(values)
-    return IDENTIFIER if dense or name.lower().startswith("unnamed") else NUMBER
+    return IDENTIFIER if dense or words.startswith("unnamed") else NUMBER
 
 
-def _numeric_texts(source: Source, names: list[str]) -> dict[str, tuple[Array, str, str | None]]:
-    """For the text columns that are mostly numbers: those numbers, their decimal mark, and any doubt."""
+def _numeric_texts(source: Source, names: list[str]) -> dict[str, Kind]:
+    """The kinds of the text columns that are mostly numbers."""
     frame, dialect = source.head.frame, source.dialect
     cells, shape = stacked(frame, names), (len(names), len(frame))
     blank = (
@@ -102,22 +106,43 @@ def _numeric_texts(source: Source, names: list[str]) -> dict[str, tuple[Array, s
     numeric = 2 * ((with_point | with_comma) & present).sum(axis=1) >= present.sum(axis=1)
     # A cell that reads in only one way votes for that decimal mark.
     votes = ((with_point & ~with_comma).sum(axis=1) - (with_comma & ~with_point).sum(axis=1)) * numeric
+    either = with_point & with_comma & (point != comma)
+    marked = cells.str.contains(r"[%\p{Sc}]").fill_null(False).to_numpy().reshape(shape).any(axis=1)
     found = {}
     for j in np.flatnonzero(numeric):
-        lean = votes[j] or (votes.sum() if votes.min() * votes.max() >= 0 else 0)
-        decimal, doubt = dialect.decimal or ("," if lean < 0 else "."), None
-        either = np.flatnonzero(with_point[j] & with_comma[j] & (point[j] != comma[j]))
-        if not (dialect.decimal or lean) and len(either):
-            cell = frame[names[j]][int(either[0])]
-            if "," in cell or not source.point_is_usual:
-                doubt = (
-                    f"Column {names[j]!r} has {cell!r} on {source.place} {source.head.lines[either[0]]}, which "
-                    f"is {point[j, either[0]]:g} with a decimal point and {comma[j, either[0]]:g} with a "
-                    "decimal comma. Say which with --decimal . or --decimal ,"
-                )
-        values = (point if decimal == "." else comma)[j][present[j]]
-        found[names[j]] = values[~np.isnan(values)], decimal, doubt
+        name, lean = names[j], votes[j] or (votes.sum() if votes.min() * votes.max() >= 0 else 0)
+        decimal = dialect.decimal or ("," if lean < 0 else ".")
+        suspect = "" if dialect.decimal or lean else "," if source.point_is_usual else ",."
+        values = (point if decimal == "." else comma)[j]
+        doubt = decimal_doubt(name, source.head, suspect, source.place) if suspect and either[j].any() else None
+        doubt = doubt or (_mixed_units(name, source.head.column(name), values) if marked[j] else None)
+        values = values[present[j] & ~np.isnan(values)]
+        role = _numeric_role(name, values, bool((values == np.round(values)).all())) if len(values) else EMPTY
+        found[name] = Kind(role, decimal, doubt=doubt, suspect=suspect)
     return found
+
+
+def decimal_doubt(name: str, batch: Batch, suspect: str, place: str) -> str | None:
+    """A message about the column's first number that has one of the `suspect` marks and reads with a decimal comma."""
+    cells = batch.column(name)
+    rows = np.flatnonzero(cells.str.contains(f"[{suspect}]").fill_null(False).to_numpy())
+    if not len(rows) or np.isnan(comma := read_numbers(cells.gather(rows), ",")).all():
+        return None
+    row = int(rows[np.isnan(comma).argmin()])
+    return (
+        f"Column {name!r} has {cells[row]!r} on {place} {batch.lines[row]}, and nothing near the top of the table "
+        "shows whether the decimal mark is a point or a comma. Say which with --decimal . or --decimal ,"
+    )
+
+
+def _mixed_units(name: str, cells: pl.Series, values: Array) -> str | None:
+    signs = cells.str.extract(r"([%\p{Sc}])")
+    found = signs.drop_nulls().unique(maintain_order=True).to_list()
+    if len(found) > 1:
+        return f"Column {name!r} mixes {quoted(found)}. Put its values in one unit."
+    if found == ["%"] and (np.abs(values[signs.is_null().to_numpy()]) > 1).any():
+        return f"Column {name!r} has some values with % and some without. Write them all one way."
+    return None
 
 
 def _text_kind(name: str, cells: pl.Series, source: Source) -> Kind:
@@ -130,7 +155,7 @@ def _text_kind(name: str, cells: pl.Series, source: Source) -> Kind:
     if count > 5 and len(units) >= 0.8 * len(cells) and units.n_unique() <= 2:
         doubt = f"Column {name!r} holds numbers with a unit, such as {cells[0]!r}. Remove the unit, or drop it."
         return Kind(NUMBER, ".", doubt=doubt)
-    if _ID_NAME.search(name):
+    if _ID_NAME.search(_words(name)):
         return Kind(IDENTIFIER)
     wordy = distinct.str.count_matches(r"\S+").to_numpy().mean() > 6
     if wordy or count == len(cells) > 3 or count > min(max(10, len(cells) / 2), limits.LEVELS):

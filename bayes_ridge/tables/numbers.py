@@ -1,13 +1,14 @@
 """Numbers as people write them: decimal commas, thousands separators, currency, and marks for 'missing'."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import polars as pl
 
 from bayes_ridge.arrays import Array
 
-MISSING = ("", "na", "n/a", "n.a.", "nan", "null", "?", "#n/a", "#na", "<na>", "\\n")
+_SPREADSHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!")
+MISSING = ("", "na", "n/a", "n.a.", "nan", "null", "?", "#na", "<na>", "\\n", *_SPREADSHEET_ERRORS)
 MISSING_NUMBER = (*MISSING, ".", "-", "--", "–", "—", "none", "missing", "nat")
 """Among categories these could be real values, so they count as missing only among numbers."""
 
@@ -15,7 +16,7 @@ _WIDE_DIGITS = {chr(ord(character) + 0xFEE0): character for character in "012345
 _SPACES = " '’\u00a0\u202f\u2009"
 
 
-def is_missing(cells: pl.Series, marks: Sequence[str]) -> Array:
+def is_missing(cells: pl.Series, marks: Iterable[str]) -> Array:
     return cells.str.strip_chars().str.to_lowercase().is_in(list(marks)).fill_null(True).to_numpy()
 
 
@@ -45,4 +46,4 @@ def read_numbers(cells: pl.Series, decimal: str) -> Array:
 
 def stacked(frame: pl.DataFrame, names: Sequence[str]) -> pl.Series:
     """The named text columns end to end, so that one call can treat thousands of them."""
-    return pl.concat([frame[name] for name in names], rechunk=True) if names else pl.Series([], dtype=pl.String)
+    return pl.concat([pl.Series([], dtype=pl.String), *(frame[name] for name in names)], rechunk=True)

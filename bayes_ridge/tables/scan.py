@@ -12,12 +12,11 @@ from bayes_ridge.arrays import Array
 from bayes_ridge.display import counted
 from bayes_ridge.errors import InputError, quoted
 from bayes_ridge.tables import kinds
-from bayes_ridge.tables.design import Dataset, Design, fold, tidy
+from bayes_ridge.tables.design import Dataset, Design, fold, tidy, weight_notes
 from bayes_ridge.tables.numbers import MISSING_NUMBER, is_missing
 from bayes_ridge.tables.schema import Schema, Selection, Values, choose_columns, match_columns
 from bayes_ridge.tables.source import Batch, Source
-
-_CODES = (-9999, -999, -200, -99, 999, 9999, 99999)  # what instruments and surveys write for 'missing'
+from bayes_ridge.tables.watch import Codes, Totals
 
 
 class Scan:
@@ -28,28 +27,44 @@ class Scan:
         self.schema = choose_columns(source, selection)
         self.n_dropped = 0
         self._missing: Counter[str] = Counter()
-        self._remarks: list[str] = []
+        self._remarks: dict[str, None] = {}
+        names = self.schema.numeric
+        self._totals, self._codes = Totals(len(names), len(names) - len(self.schema.extras)), Codes(names)
 
     def __iter__(self) -> Iterator[Dataset]:
-        schema, kept = self.schema, 0
+        schema, kept, count = self.schema, 0, 0.0
         empty = [name for name, role in schema.left_out.items() if role == kinds.EMPTY]
         empty = [name for name in empty if name not in self.source.unnamed]
         for batch in self.source.batches([*schema.predictors, *schema.extras, *empty], schema.with_point):
             self._require_still_empty(batch, empty)
-            values = self._usable(schema.read(batch))
+            values = self._usable(self._without_totals(schema.read(batch), batch))
             if self.progress:
                 self.progress(batch.progress)
             if not len(values.lines):
                 continue
-            if not kept:
-                self._remarks = remarks(schema, values)
-            kept += len(values.lines)
+            self._codes.add(values.numbers)
+            self._remark(*merged_level_notes(schema, values), *(() if kept else _counter_notes(schema, values)))
             design, extras = schema.design(values), values.numbers[:, -len(schema.extras) :]
             weights = extras[:, 1] if len(schema.extras) > 1 else None
+            kept += len(values.lines)
+            count += len(values.lines) if weights is None else weights.sum()
             X = schema.matrix(values, design)
             yield Dataset(design, X, extras[:, 0], weights, schema.extras[0], lines=values.lines)
         if not kept:
             raise InputError(f"No complete row is left to fit. {' '.join(self.notes)} Drop the emptiest column.")
+        self._remark(*weight_notes(count, kept), *self._codes.notes)
+
+    def _remark(self, *notes: str) -> None:
+        self._remarks |= dict.fromkeys(notes)
+
+    def _without_totals(self, values: Values, batch: Batch) -> Values:
+        if (row := self._totals.find(values.numbers)) is None:
+            return values
+        where = f"{self.schema.place} {values.lines[row]}"
+        if batch.progress < 1 or row < len(values.lines) - 1:
+            raise InputError(f"The values on {where} are the sums of those above. Remove the totals and subtotals.")
+        self._remark(f"Skipped {where}, which is the sum of those above.")
+        return values.take(np.arange(len(values.lines)) < row)
 
     def _usable(self, values: Values) -> Values:
         keep, names = values.complete(), self.schema.numeric
@@ -68,11 +83,11 @@ class Scan:
 
     def _require_still_empty(self, batch: Batch, names: list[str]) -> None:
         for name in names if batch is not self.source.head else ():
-            filled = ~is_missing(batch.frame[name].cast(str), (*MISSING_NUMBER, *self.schema.missing))
+            filled = ~is_missing(batch.column(name).cast(str), (*MISSING_NUMBER, *self.schema.missing))
             if filled.any():
                 raise InputError(
                     f"Column {name!r} is empty until {self.schema.place} {batch.lines[filled.argmax()]}. Leave "
-                    "it out with --drop, or name it in --features to fit only the rows that have it."
+                    "it out with --drop, or name it in --features (numbers) or --categorical (text)."
                 )
 
     @property
@@ -132,22 +147,9 @@ def merged_level_notes(schema: Schema, values: Values) -> list[str]:
     ]
 
 
-def remarks(schema: Schema, values: Values) -> list[str]:
-    """What the user should know about the columns that were used, judged by the first batch."""
-    notes, numbers, names = merged_level_notes(schema, values), values.numbers, np.array(schema.numeric)
-    if len(numbers) < 20:
-        return notes
+def _counter_notes(schema: Schema, values: Values) -> list[str]:
+    numbers, names = values.numbers, np.array(schema.numeric)
     counts = (np.diff(values.lines)[:, None] == np.diff(numbers, axis=0)).all(axis=0) & (numbers[0] <= 1)
-    if (counts := counts & np.isin(names, schema.predictors)).any():
-        notes.append(f"{quoted(names[counts])} counts the rows, and is used as a predictor. --drop leaves it out.")
-    for code in _CODES:
-        coded = []
-        for j in np.flatnonzero((numbers == code).sum(axis=0) >= 2):
-            rest = numbers[numbers[:, j] != code, j]
-            if len(rest) and (rest.min() >= 0 > code or code > rest.max() + np.ptp(rest)):
-                coded.append(names[j])
-        if coded:
-            notes.append(
-                f"{code} lies far from the other values of {quoted(coded)}. If it means missing, give --na={code}."
-            )
-    return notes
+    if len(numbers) < 20 or not (counts := counts & np.isin(names, schema.predictors)).any():
+        return []
+    return [f"{quoted(names[counts])} counts the rows, and is used as a predictor. --drop leaves it out."]

@@ -67,12 +67,13 @@ class Schema:
     @property
     def with_point(self) -> list[str]:
         """The numeric columns that a reader may parse for itself."""
-        return [name for name in self.numeric if self.kinds[name].decimal == "."]
+        return [
+            name for name in self.numeric if self.kinds[name].decimal == "." and "." not in self.kinds[name].suspect
+        ]
 
     def read(self, batch: Batch) -> Values:
-        labels = {
-            name: self._labels(batch.frame[name]) for name in self.predictors if self.kinds[name].role == k.CATEGORY
-        }
+        categories = [name for name in self.predictors if self.kinds[name].role == k.CATEGORY]
+        labels = {name: self._labels(batch.column(name), self.kinds[name].kept) for name in categories}
         return Values(self._numbers(batch), labels, batch.lines)
 
     def _numbers(self, batch: Batch) -> Array:
@@ -88,6 +89,8 @@ class Schema:
                 raise InputError(f"Column {name!r} must hold numbers, but its type is {types[name]}.")
         for decimal, columns in texts.items():
             cells = stacked(frame, [names[j] for j in columns])
+            if undecided := [names[j] for j in columns if self.kinds[names[j]].suspect]:
+                self._require_plain(batch, undecided)
             values = read_numbers(cells, decimal)
             odd = np.flatnonzero(np.isnan(values))
             stray = odd[~is_missing(cells.gather(odd), (*MISSING_NUMBER, *self.missing))]
@@ -109,14 +112,20 @@ class Schema:
             )
         return numbers
 
-    def _labels(self, cells: pl.Series) -> tuple[list[str], Array]:
+    def _require_plain(self, batch: Batch, names: list[str]) -> None:
+        """Refuse the first decimal mark that could be either, in columns whose top left it open."""
+        for name in names if stacked(batch.frame, names).str.contains("[.,]").any() else ():
+            if doubt := k.decimal_doubt(name, batch, self.kinds[name].suspect, self.place):
+                raise InputError(doubt)
+
+    def _labels(self, cells: pl.Series, kept: tuple[str, ...]) -> tuple[list[str], Array]:
         declared = cells.dtype in (pl.Categorical, pl.Enum)  # there, a level called NA was meant
         text = cells.cast(pl.String)
-        if cells.dtype.is_float():
-            text = text.str.strip_suffix(".0")
+        if cells.dtype.is_float() or (not declared and text.str.ends_with(".0").any()):
+            text = text.str.replace(r"^(-?\d+)\.0$", "$1")
         labels = text.drop_nulls().unique(maintain_order=True)
         if not declared:
-            labels = labels.filter(~is_missing(labels, (*MISSING, *self.missing)))
+            labels = labels.filter(~is_missing(labels, {*MISSING, *self.missing} - {level.lower() for level in kept}))
         codes = text.cast(pl.Enum(labels), strict=False).to_physical().cast(pl.Int64).fill_null(-1)
         return labels.to_list(), codes.to_numpy()
 
@@ -127,7 +136,8 @@ class Schema:
             count = Counter(dict(zip(labels, np.bincount(codes, minlength=len(labels)), strict=True)))
             usual_first = sorted(+count, key=lambda label: (-count[label], label))
             factors[name] = Factor.of(name, usual_first, self.kinds[name].exact)
-        return Design(self.predictors, factors)
+        comma = any(self.kinds[name].decimal == "," for name in self.numeric)
+        return Design(self.predictors, factors, missing=self.missing, decimal_comma=comma)
 
     def matrix(self, values: Values, design: Design) -> Array:
         """Complete rows as a design matrix. The design's predictors are the schema's, in the same order."""
@@ -169,7 +179,7 @@ def choose_columns(source: Source, selection: Selection) -> Schema:
     kinds, left_out = k.find_kinds(source, candidates + extras), {}
     for name in candidates:
         kind = kinds[name]
-        if name in categorical and kind.role not in (k.EMPTY, k.NESTED):
+        if name in categorical and kind.role != k.NESTED:
             kinds[name] = k.Kind(k.CATEGORY, exact=True)
         elif kind.role in (k.NUMBER, k.CATEGORY):
             k.require_readable(name, kind)
@@ -181,6 +191,8 @@ def choose_columns(source: Source, selection: Selection) -> Schema:
             raise InputError(f"Column {name!r} is {kind.role}. Turn it into a number, such as days since the start.")
         else:
             kinds[name] = k.Kind(k.CATEGORY)
+    if kept := source.dialect.not_missing:
+        kinds = {name: replace(kind, kept=kept) for name, kind in kinds.items()}
     kinds |= {name: _as_numbers(name, kinds[name], source) for name in extras}
     predictors = tuple(name for name in candidates if name not in left_out)
     if not predictors:
@@ -196,18 +208,23 @@ def match_columns(source: Source, design: Design) -> Schema:
         found = names
     else:
         found = find_columns(design.names, names, " The fit needs it.")
+    dialect = replace(source.dialect, missing=(*source.dialect.missing, *design.missing))
+    in_doubt = design.decimal_comma and source.place == "line"
+    source = replace(source, dialect=dialect, point_is_usual=source.point_is_usual and not in_doubt)
     kinds = k.find_kinds(source, found)
     for name, fitted in zip(found, design.names, strict=True):
         numbers = replace(kinds[name], role=k.NUMBER, decimal=kinds[name].decimal or ".")
         factor = design.factors.get(fitted)
-        kinds[name] = k.Kind(k.CATEGORY, exact=factor.exact) if factor else _as_numbers(name, numbers)
+        kinds[name] = (
+            k.Kind(k.CATEGORY, exact=factor.exact, kept=factor.levels) if factor else _as_numbers(name, numbers)
+        )
     return Schema(tuple(found), (), kinds, source.place, source.dialect.missing)
 
 
 def _as_numbers(name: str, kind: k.Kind, source: Source | None = None) -> k.Kind:
     k.require_readable(name, kind)
     if kind.decimal is None:
-        example = f", such as {quoted(source.head.frame[name].drop_nulls()[:1])}" if source else ""
+        example = f", such as {quoted(source.head.column(name).drop_nulls()[:1])}" if source else ""
         raise InputError(f"Column {name!r} must hold numbers, but it is {kind.role}{example}. Choose another.")
     return replace(kind, role=k.NUMBER)
 

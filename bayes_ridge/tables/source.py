@@ -22,6 +22,9 @@ class Dialect:
     header: int | None = None
     sheet: str | None = None
     missing: tuple[str, ...] = ()
+    not_missing: tuple[str, ...] = ()
+    predicting: tuple[str, ...] = ()
+    """A fit's predictors, if the rows are to be predicted. Then no row of the table may be skipped."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,10 @@ class Batch:
     lines: Array
     progress: float = 1.0
     """The share of the file that has been read."""
+
+    def column(self, name: str) -> "pl.Series":
+        """The column, without its name: Polars would take one such as * or ^a$ for a pattern."""
+        return self.frame[name].alias("")
 
 
 @dataclass(frozen=True)

@@ -41,6 +41,7 @@ def test_every_released_format_opens_whole(name):
     """These files stand for users' saved fits. Never regenerate them."""
     post, expected = br.load(RELEASED / f"{name}.nc"), json.loads((RELEASED / f"{name}.json").read_text())
     summary = post.summary()
+    assert (post.design.missing, post.design.decimal_comma) == (("-999",), True)
     assert (list(summary.index), post.target, list(post.notes)) == (
         expected["rows"],
         expected["target"],

@@ -50,6 +50,27 @@ def test_it_stays_quiet_on_data_from_the_model(page):
     assert sum(map(bool, alarms)) <= 2
 
 
+def test_a_comparison_of_two_groups_raises_no_alarm_and_steps_by_one(page):
+    alarms = []
+    for rng in map(np.random.default_rng, range(10)):
+        treated = rng.random(200) < 0.1
+        text = page(pd.DataFrame({"treated": 1.0 * treated}), 2 * treated + rng.standard_normal(200))
+        alarms += set(warnings_in(text)) - {"Accuracy"}
+        assert "Where treated is 1 higher" in text
+    assert len(alarms) <= 1
+
+
+def test_the_headline_compares_the_levels_that_are_surely_apart(page):
+    g = np.array(["A", *"BCDEFGHIJKLMN" * 30])
+    y = 1.1 * (g == "B") - 1.1 * (g == "C") + np.random.default_rng(0).standard_normal(len(g))
+    assert "Where g is B and not C" in page(pd.DataFrame({"g": g}), y)
+
+
+def test_a_curve_along_one_predictor(page):
+    a, b, noise = np.random.default_rng(0).uniform(-1, 1, (3, 300))
+    assert "pattern along x0 is curved" in page(np.column_stack([a, b]), 30 * b + 4 * a**2 + noise)
+
+
 def planted(fault):
     X, y = simulate(400, 4)
     rng, signal = np.random.default_rng(1), X @ [1, 1, 0, 0]

@@ -6,6 +6,7 @@ import pytest
 
 import bayes_ridge as br
 from bayes_ridge.tables import delimited, files
+from bayes_ridge.tables.watch import Totals
 from tests.problems import mixed_frame, shared
 
 X, Y = mixed_frame(60)
@@ -42,6 +43,10 @@ def joined(*lines):
     return "\n".join(lines) + "\n"
 
 
+def sums(table, label):
+    return f"{table.area.sum():.1f},{label},{table.rooms.sum()},True,{table.price.sum():.0f}"
+
+
 SAVED_AS = {
     "semicolons and decimal commas": TABLE.to_csv(index=False, sep=";", decimal=","),
     "quoted decimal commas": TABLE.to_csv(index=False, decimal=","),
@@ -66,6 +71,14 @@ SAVED_AS = {
     "dates": TABLE.assign(sold=["3 Jan 2024", "9 Feb 2024"] * 30, seen=["2024-01-31", "2024-02-01"] * 30).to_csv(),
     "thousands and currency": TABLE.assign(price=Y.map("${:,.2f}".format)).to_csv(index=False),
     "total and footnote": joined(HEADER, *ROWS, "Total,,200,,99999", "", "Prices are in euros"),
+    "an unlabelled sum": joined(HEADER, *ROWS, sums(TABLE, "")),
+    "a sum under any label": joined(HEADER, *ROWS, sums(TABLE, "合計")),
+    "statistics at the end": joined(HEADER, *ROWS, "9,Mean,3,,7", "9,SD,3,,7"),
+    "joined with byte-order marks": "\ufeff" + joined(HEADER, *ROWS[:20], "\ufeff" + HEADER, *ROWS[20:]),
+    "more identifiers": TABLE.assign(
+        PATIENTID=np.arange(60) * 9, OrderNo=np.arange(60) ** 2, OrderDate=20240105
+    ).to_csv(),
+    "names like patterns": TABLE.rename(columns={"area": "^a$", "region": "*"}).to_csv(index=False),
     "header repeated": joined(HEADER, *ROWS[:20], HEADER, *ROWS[20:]),
     "text over several lines": TABLE.assign(remark=[f'line {k}\n"two", three' for k in range(60)]).to_csv(index=False),
     "a lone quote": joined(HEADER + ",pipe", *(f'{row},{k}x{k}" pipe' for k, row in enumerate(ROWS))),
@@ -107,6 +120,12 @@ def test_parquet_and_excel(fit_file, tmp_path):
         (CLEAN.replace("price", "prices"), "Did you mean 'prices'?"),
         ("a;price\n1.234;2\n2.345;4\n7.100;5\n", "--decimal"),
         ('a,price\n"1,234",2\n"2,345",4\n"7,100",5\n', "--decimal"),
+        ("a\tprice\n1.234\t2\n950\t4\n7.100\t5\n", "--decimal"),
+        (joined(HEADER, *ROWS[:20], sums(TABLE[:20], "East Total"), *ROWS[20:]), "line 22 are the sums"),
+        (TABLE.assign(note=["x"] * 4 + ['"'] * 2 + ["y"] * 54).to_csv(quoting=3), "Line 6 opens a quote"),
+        (TABLE.assign(area=["<0.5", *X.area[1:]]).to_csv(), "line 2 has '<0.5'"),
+        (TABLE.assign(area=["10%", "12"] * 30).to_csv(), "some values with % and some without"),
+        (TABLE.assign(area=["$10", "¥12"] * 30).to_csv(), "mixes '$', '¥'"),
         ("a,price\n1,low\n2,high\n3,low\n", "must hold numbers"),
         (HEADER, "no rows"),
         ("", "empty"),
@@ -181,6 +200,39 @@ def test_trouble_late_in_a_streamed_file_names_its_line(fit_file, small_pieces):
         "1,north,1,True,5,3": "'late' is empty until line 7001",
     }.items():
         assert cause in fit_file(joined(*lines[:7000], line, *lines[7001:]))
+
+
+def test_what_the_top_of_a_file_left_open_is_not_guessed_later(fit_file, small_pieces):
+    a = np.arange(48_000) % 97
+    for late in ("3,125", "1.388", "1,95"):
+        text = pd.DataFrame({"a": [*a[:-9], late, *a[-8:]], "price": a % 13}).to_csv(index=False, sep=";")
+        assert f"{late!r} on line 47993" in (message := fit_file(text)) and "--decimal" in message
+    table = pd.DataFrame({"a": a, "arm": ["none"] * 45_000 + ["drug"] * 3000, "price": a % 13})
+    assert "--categorical" in fit_file(table.to_csv())
+    assert_fits(
+        fit_file(table.to_csv(), "--categorical", "arm"), table[["a", "arm"]].astype({"arm": "category"}), a % 13
+    )
+    coded = pd.DataFrame({"a": [*a[:-1] - 40, -999], "price": a % 13}).to_csv(index=False)
+    assert "--na=-999" in fit_file(coded)["notes"][-1]
+    assert fit_file(coded, "--na=-99,-999")["n_dropped"] == 1
+
+
+def test_small_counts_are_not_taken_for_totals():
+    rng = np.random.default_rng(0)
+    tables = (rng.poisson(rng.uniform(0.3, 3), (50, 4)).astype(float) for _ in range(3000))
+    assert not any(Totals(4, 3).find(table) for table in tables)
+
+
+def test_years_as_names_and_a_level_called_na(fit_file):
+    assert_fits(fit_file(TABLE.set_axis([2019, "g", 2020, "h", 2021], axis=1).to_csv(index=False), target=2021), X, Y)
+    places = X.assign(region=["EU", "NA", "AS"] * 20)
+    text = places.assign(price=Y).to_csv(index=False)
+    assert fit_file(text)["n_dropped"] == 20
+    assert_fits(fit_file(text, "--not-na", "NA"), places.astype({"region": "category"}), Y)
+
+
+def test_weights_that_sum_to_one_are_pointed_out(fit_file):
+    assert "Weights are counts" in fit_file(TABLE.assign(w=1 / 60).to_csv(), "--weights", "w")["notes"][-1]
 
 
 def read(name, **options):
