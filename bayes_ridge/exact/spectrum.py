@@ -182,5 +182,5 @@ def _from_cross_products(Z: Array, y: Array) -> tuple[Array, Array, Array] | Non
     values, vectors = np.linalg.eigh((Z.T @ Z if tall else Z @ Z.T).T)
     if values[0] <= 0.1 * TRUSTED_EIGENVALUE * values[-1]:
         return None
-    s, vectors = np.sqrt(values[::-1]), np.ascontiguousarray(vectors[:, ::-1])
+    s, vectors = np.sqrt(values[::-1]), np.asfortranarray(vectors[:, ::-1])
     return (s, vectors, y @ Z @ vectors / s) if tall else (s, ((vectors / s).T @ Z).T, y @ vectors)

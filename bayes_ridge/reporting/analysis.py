@@ -119,7 +119,7 @@ class HeldOut:
         in the order of their residuals. With few, it is the left-out one, less the row's pull on the mean.
         """
         a, S = self.analysis, self.analysis.posterior.spectrum
-        if a.average(self.loo.leverage) < 0.15:
+        if S.rank**2 <= S.n:
             return a.data.X @ a.data.design.to_columns(a.posterior.coef) + a.posterior.intercept
         return self.predicted + S.intercept * S.centred_response(self.analysis.data.y) / max(S.n - 1, 1)
 

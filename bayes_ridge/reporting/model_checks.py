@@ -83,7 +83,7 @@ def curvature(h: HeldOut) -> Finding:
     """Look for a bend across the fitted values, and then along each numeric predictor."""
     a, design = h.analysis, h.analysis.data.design
     advice = "Squared terms, interactions or a transformation may fit better."
-    if abs(z := _bend(h.fitted[:, None], h.z, a.weights)[0]) > _Z:
+    if abs(z := _bend(h.fitted[:, None], h.z, a.weights)[0]) > _Z and h.advantage(h.mean_only) > 2:
         ends, middle = ("low", "high") if z > 0 else ("high", "low")
         text = f"Predictions run too {ends} at both ends and too {middle} in the middle. {advice}"
         return Finding("Straightness", text, "The pattern in the data is curved, and the model is straight.")
