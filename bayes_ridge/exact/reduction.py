@@ -85,12 +85,15 @@ def typical_row(X: Array, y: Array) -> Array:
 def cross_products(X: Array, y: Array, weights: Array | None, origin: Array) -> Array:
     """AᵀWA for A = [1, [X y] − origin], formed in cache-sized blocks."""
     n, p = X.shape
-    # BLAS shares out a wide product well. Narrow ones are kept too small to wake its threads, and shared out here.
-    narrow = p <= 32
-    pieces = list(blocks(n, p, min(2**15, 400_000 // p)) if narrow else blocks(n, p, 2**16, min(4 * p, 4096)))
+    # BLAS shares out a wide product well. Narrow ones are cut into slabs too small to wake its threads, several to a
+    # call, and are shared out here.
+    narrow = p <= 64
+    slab = min(n, 400_000 // max(p, 16) ** 2 if narrow else max(2**16 // p, min(4 * p, 4096)))
+    together = max(1, min(2**17 // p, 8192, n // 16) // slab) if narrow else 1
+    pieces = list(blocks(n, 1, cells=slab * together))
     by_column = X.strides[0] < X.strides[1]
     # Against a full block, the subtraction is one long loop instead of a short one per row.
-    shift = origin[:p] if by_column or not narrow else np.tile(origin[:p], (pieces[0].stop, 1))
+    shift = origin[:p] if by_column or p > 32 else np.tile(origin[:p], (pieces[0].stop, 1))
 
     def accumulate(mine: list[slice]) -> Array:
         G = np.zeros((p + 2, p + 2))
@@ -107,13 +110,17 @@ def cross_products(X: Array, y: Array, weights: Array | None, origin: Array) -> 
                     E[0] = np.sqrt(weights[rows])
                     E[1] *= E[0]
                     B *= E[0, :, None]
-                inner += B.T @ B
-                across += E @ B
-                outer += E @ E.T
+                whole = size // slab * slab
+                for slabs in B[:whole].reshape(-1, slab, p), B[None, whole:]:
+                    if slabs.size:
+                        products = slabs.mT @ slabs
+                        inner += products[0] if len(products) == 1 else products.sum(axis=0)
+                across += np.vecmat(E, B) if narrow else E @ B
+                outer += np.vecdot(E[:, None], E)
         G[:: p + 1, 1:-1], G[1:-1, :: p + 1], G[:: p + 1, :: p + 1] = across, across.T, outer
         return G
 
-    shares = CORES if narrow and len(pieces) >= 64 else 1
+    shares = CORES if narrow and len(pieces) >= 32 else 1
     first, *others = in_threads(accumulate, [pieces[k::shares] for k in range(shares)])
     return sum(others, first)
 

@@ -1,5 +1,6 @@
 """The mode and NUTS draws of the fast form."""
 
+import ctypes
 import math
 import warnings
 from collections.abc import Callable
@@ -102,9 +103,14 @@ def run_nuts(
         logp, gradient, _ = function(x, *data)
         return float(logp), gradient
 
+    def start_chain() -> Callable[[Array], tuple[float, Array]]:
+        # Keep this thread's Python state: making and freeing one per gradient would take a third of the time.
+        ctypes.pythonapi.PyGILState_Ensure()
+        return log_density
+
     target = from_pyfunc(
         len(centre),
-        lambda: log_density,
+        start_chain,
         lambda *seeds: lambda x: {"results": function(x, *data)[2]},
         [np.dtype(float)],
         [(form.basis.p + 3,)],
