@@ -57,7 +57,6 @@ def fit_and_diagnose(page: Page, post: br.Posterior, idata: xr.DataTree, X: pd.D
     )
     figure = plot.viz["figure"].item()
     figure.axes[0].set_axis_off()
-    figure.axes[0].get_gridspec().set_width_ratios([1, 12])
     figure.axes[-1].axvline(0, color=GREY, linewidth=1)
     figure.axes[-1].set(title="Effects, with 50% and 95% intervals", xlabel="difference in progression per sd")
     page.figure(figure, "ArviZ's forest plot of the effects per sd", "_forest")
