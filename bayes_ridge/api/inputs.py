@@ -47,12 +47,8 @@ def prepare(X: Any, y: Any, sample_weight: Any = None, like: Design | None = Non
 def new_rows(X: Any, design: Design) -> Array:
     """X as rows of `design`. A frame's columns are matched by name."""
     X = materialised(X)
-    if (
-        is_pandas(X, "Series")
-        and design.named
-        and set(design.names) & set(map(str, X.index))
-        and X.index.dtype.kind == "O"
-    ):
+    by_label = design.named and is_pandas(X, "Series") and X.index.dtype.kind == "O"
+    if by_label and set(design.names) & set(map(str, X.index)):
         X = X.to_frame().T.infer_objects()  # one row of a frame
     if not is_frame(X):
         matrix = _matrix(X)

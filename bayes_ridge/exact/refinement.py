@@ -17,8 +17,11 @@ def refine(X: Array, y: Array, weights: Array | None, spectrum: Spectrum, lam: f
     intercept = float(S.intercept_for(coef))
     if S.rank == 0:
         return coef, intercept
-    previous, easy = np.inf, S.s[0] ** 2 + lam < 1e5 * (S.s[-1] ** 2 + lam)
-    for _ in range(X.size <= 20_000 if easy else 8):  # on an easy problem, one step leaves nothing
+    easy = S.s[0] ** 2 + lam < 1e5 * (S.s[-1] ** 2 + lam)
+    if easy and X.size > 20_000:
+        return coef, intercept
+    previous = np.inf
+    for _ in range(1 if easy else 8):  # on an easy problem, one step leaves nothing
         gradient = _gradient(X, y, weights, coef, intercept)
         pull = (gradient[1:] - gradient[0] * S.centre[:-1]) / S.scale - lam * S.scale * coef
         step = S.V @ (pull @ S.V / S.precision(lam)) / S.scale

@@ -99,7 +99,7 @@ def _find_header(rows: list[Sequence[str]], lines: list[int], dialect: Dialect) 
     first = int(is_data.argmax()) if is_data.any() else len(rows)
     above = [k for k in range(first) if broad[k]]
     if above:
-        # The fullest line is the header; among equals, the first that no gap parts from the data.
+        # The header is the fullest line that is mostly words; among equals, the first with no gap before the data.
         wordy = (text[:, numeric].sum(axis=1) >= number[:, numeric].sum(axis=1)) | (np.arange(len(rows)) == above[0])
         at = max(above, key=lambda k: (wordy[k], count[k], is_data.any() * (lines[k] - k), -k))
         under = at + 2 == first < len(rows) and not number[at + 1].any() and text[at + 1, numeric].any()
