@@ -28,7 +28,9 @@ def fold(text: str) -> str:
 
 def _value(label: str) -> object:
     """What a level stands for, however a file format spells it: True or true, 0.5 or 0,50."""
-    if re.fullmatch(r"-?\d+([.,]\d*)?", text := tidy(label)):
+    text = tidy(label)
+    thousands = re.fullmatch(r"-?[1-9]\d{0,2}[.,]\d\d0", text)  # 1,000 must not pass for 1
+    if re.fullmatch(r"-?\d+([.,]\d*)?", text) and not thousands:
         return Decimal(text.replace(",", "."))
     return fold(text) if fold(text) in ("true", "false") else text
 

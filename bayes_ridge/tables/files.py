@@ -13,6 +13,7 @@ from bayes_ridge.errors import InputError, quoted
 from bayes_ridge.tables.delimited import open_delimited
 from bayes_ridge.tables.design import fold
 from bayes_ridge.tables.grid import Row, find_layout, table_rows, to_batch
+from bayes_ridge.tables.numbers import COMMA_STYLE
 from bayes_ridge.tables.source import Batch, Dialect, Source
 
 _PARQUET_CELLS = 2**20
@@ -82,7 +83,9 @@ def _open_workbook(path: Path, dialect: Dialect) -> Source:
     if len(tables) > 1:
         raise InputError(f"The workbook has tables on the sheets {quoted(tables)}. Choose one with --sheet.")
     grid = sheets[tables[0]]
-    commas = dialect.decimal == "," or any(isinstance(c, str) and re.search(r"\d,\d", c) for row in grid for c in row)
+    commas = dialect.decimal == "," or any(
+        isinstance(c, str) and re.search(COMMA_STYLE, c) for row in grid for c in row
+    )
     rows: list[Row] = [(line, [_cell_text(cell, commas) for cell in cells]) for line, cells in enumerate(grid, 1)]
     layout = find_layout(rows, dialect)
     notes = [f"Read the sheet {tables[0]!r}; --sheet chooses another."] * (sum(map(bool, sheets.values())) > 1)

@@ -27,10 +27,12 @@ def is_frame(value: object) -> bool:
 
 def materialised(X: Any) -> Any:
     """A Dask frame, a lazy Polars one or an Arrow table as a data frame, so that its names count."""
+    if is_frame(X) or is_pandas(X, "Series"):  # first, since pandas offers its labels as attributes
+        return X
     if hasattr(X, "npartitions") and hasattr(X, "columns"):
         return X.compute()
     if hasattr(X, "collect_schema"):
-        return X if is_frame(X) else X.collect()
+        return X.collect()
     return X.to_pandas() if hasattr(X, "column_names") else X
 
 

@@ -11,7 +11,7 @@ from bayes_ridge import limits
 from bayes_ridge.arrays import Array
 from bayes_ridge.errors import InputError, quoted
 from bayes_ridge.tables.design import fold
-from bayes_ridge.tables.numbers import MISSING, MISSING_NUMBER, is_missing, read_numbers, stacked
+from bayes_ridge.tables.numbers import COMMA_STYLE, MISSING, MISSING_NUMBER, is_missing, read_numbers, stacked
 from bayes_ridge.tables.source import Batch, Source
 
 NUMBER, CATEGORY = "numbers", "categories"
@@ -100,7 +100,7 @@ def _numeric_texts(source: Source, names: list[str]) -> dict[str, Kind]:
         | cells.str.contains(r"^[\s,;]+$").fill_null(False).to_numpy()
     )
     point = read_numbers(cells, ".").reshape(shape)
-    commas = not source.point_is_usual or cells.str.contains(",", literal=True).any()
+    commas = not source.point_is_usual or cells.str.contains(COMMA_STYLE).any()
     comma = read_numbers(cells, ",").reshape(shape) if commas else np.where(point == np.floor(point), point, np.nan)
     with_point, with_comma, present = ~np.isnan(point), ~np.isnan(comma), ~blank.reshape(shape)
     numeric = 2 * ((with_point | with_comma) & present).sum(axis=1) >= present.sum(axis=1)

@@ -12,6 +12,9 @@ MISSING = ("", "na", "n/a", "n.a.", "nan", "null", "?", "#na", "<na>", "\\n", *_
 MISSING_NUMBER = (*MISSING, ".", "-", "--", "–", "—", "none", "missing", "nat")
 """Among categories these could be real values, so they count as missing only among numbers."""
 
+COMMA_STYLE = r"\d,|,\d|\.\d{3}\."
+"""Text that may be a number whose decimal mark is the comma, such as 1,5 or 1.234.567."""
+
 _WIDE_DIGITS = {chr(ord(character) + 0xFEE0): character for character in "0123456789.,-+%"}
 _SPACES = " '’\u00a0\u202f\u2009"
 

@@ -56,3 +56,9 @@ def test_levels_match_across_formats(predict):
     forms = table.to_csv(index=False, float_format="%.4f"), table.to_parquet(), book.getvalue()
     found = [predict(old, new, "--categorical", "dose,flag") for old in forms for new in forms]
     np.testing.assert_allclose(found, [found[0]] * 9)
+
+
+@pytest.mark.parametrize("thousand", ["1,000", "1.000"])
+def test_a_thousand_is_not_matched_to_the_level_one(predict, thousand):
+    fitted, new = TABLE.assign(dose=[1, 10, 1000] * 20).to_csv(), f"area;b;dose\n900;1;{thousand}\n"
+    assert "has not seen" in predict(fitted, new, "--categorical", "dose")

@@ -268,3 +268,11 @@ def test_real_files(fit_file, name):
 
 def test_a_code_for_missing_is_pointed_out(fit_file):
     assert "--na=-200" in fit_file(shared("tables/AirQualityUCI_resaved.csv"), target="CO(GT)")["notes"][-1]
+
+
+def test_a_workbooks_own_numbers_are_not_read_by_the_marks_of_its_text(fit_file, tmp_path):
+    k = np.arange(60)
+    numbers = pd.DataFrame({"a": (1001 + 10 * k**2) / 1000, "b": 1_000_000 + 1000 * (k % 7)})
+    table = numbers.assign(b=[f"{v:,}".replace(",", ".") for v in numbers.b], price=k % 11)
+    table.to_excel(tmp_path / "t.xlsx", index=False, engine="xlsxwriter")
+    assert_fits(fit_file(tmp_path / "t.xlsx"), numbers, k % 11)

@@ -38,3 +38,8 @@ def test_a_column_that_fills_late_is_not_lost(early):
     X, y = mixed_frame(2000)
     with pytest.raises(br.InputError, match="'arm' was empty or absent"), pytest.warns() if early else nullcontext():
         br.fit_batches([(X.assign(**early), y), (X.assign(arm="drug"), y)])
+
+
+@pytest.mark.parametrize("name", ["npartitions", "column_names"])
+def test_a_column_is_not_taken_for_another_librarys_attribute(name):
+    np.testing.assert_allclose(br.fit(X.rename(columns={"area": name}), Y).coef, br.fit(X, Y).coef)
