@@ -1,8 +1,8 @@
 """The array type that every layer speaks, and the means to walk a large one in pieces."""
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 type Array = NDArray[Any]
 
 EPS = float(np.finfo(float).eps)
-CORES = min(8, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
 
 
 def blocks(n_rows: int, width: int, cells: int = 2**16, at_least: int = 1) -> Iterator[slice]:
@@ -20,11 +19,23 @@ def blocks(n_rows: int, width: int, cells: int = 2**16, at_least: int = 1) -> It
     return (slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step))
 
 
+@cache
+def _blas() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+def thread_count() -> int:
+    """As many threads as BLAS may use now, so that whatever limits it limits ours too."""
+    return min([8, *(pool["num_threads"] for pool in _blas().info())]) if _blas().info() else 1
+
+
 def in_threads[T, R](work: Callable[[T], R], items: Sequence[T]) -> list[R]:
-    """Map `work` over `items` on all cores. It pays for elementwise NumPy, which uses one."""
-    if len(items) < 2:
+    """Map `work` over `items` in threads. It pays for elementwise NumPy, which uses one."""
+    if len(items) < 2 or thread_count() == 1:
         return [work(item) for item in items]
-    with ThreadPoolExecutor(CORES) as pool:
+    with ThreadPoolExecutor(thread_count()) as pool:
         return list(pool.map(work, items))
 
 

@@ -9,13 +9,15 @@ import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from bayes_ridge.api.fitting import fit_dataset
-from bayes_ridge.api.inputs import prepare, reduce_dataset
+from bayes_ridge.api.fitting import fit_dataset, varying
+from bayes_ridge.api.inputs import as_vector, new_rows, prepare
 from bayes_ridge.api.options import Options
 from bayes_ridge.api.prediction import predict_rows
+from bayes_ridge.data.design import Design
+from bayes_ridge.data.lazy import in_memory
+from bayes_ridge.data.table import is_pandas
 from bayes_ridge.errors import ExactFitError, InputError
 from bayes_ridge.priors import HalfNormal, Scale
-from bayes_ridge.tables.design import Design
 
 _FLOOR = 1e-6
 
@@ -49,11 +51,17 @@ class BayesRidge(RegressorMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         options = Options.of(**self.get_params())
+        X, y, sample_weight = in_memory(X, y, sample_weight)
+        for name, values in (("y", y), ("sample_weight", sample_weight)):
+            if (
+                np.ma.is_masked(values) or is_pandas(values) or is_pandas(values, "Series")
+            ):  # scikit-learn would drop the mask or the labels
+                as_vector(name, values, X, len(X))
         X, y = self._validated(X, y, y_numeric=True, ensure_all_finite=False)  # the reduction finds NaN
         data = prepare(X, y, sample_weight)
         if hasattr(self, "feature_names_in_"):
             data = replace(data, design=Design(tuple(self.feature_names_in_)))
-        reduction = reduce_dataset(data)
+        data, reduction = varying(data, options)
         try:
             self.posterior_ = fit_dataset(data, reduction, options)
         except ExactFitError:
@@ -71,10 +79,14 @@ class BayesRidge(RegressorMixin, BaseEstimator):
         check_is_fitted(self)
         X = self._validated(X, reset=False)
         mean = X @ self.coef_ + self.intercept_
-        return (mean, predict_rows(self.posterior_.mixture, X, None)["sd"]) if return_std else mean
+        return (
+            (mean, predict_rows(self.posterior_.mixture, new_rows(X, self.posterior_.design), None)["sd"])
+            if return_std
+            else mean
+        )
 
-    def _validated(self, *arrays: Any, **rules: Any) -> Any:
+    def _validated(self, X: Any, *arrays: Any, **rules: Any) -> Any:
         try:
-            return validate_data(self, *arrays, **rules)
+            return validate_data(self, X.astype(float).filled(np.nan) if np.ma.is_masked(X) else X, *arrays, **rules)
         except ValueError as error:
             raise InputError(str(error)) from error

@@ -1,13 +1,11 @@
 """The data sets that ship with the command line."""
 
-import importlib.util
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
+from bayes_ridge.data.design import Dataset, Design
 from bayes_ridge.errors import InputError, quoted
-from bayes_ridge.tables.design import Dataset, Design
 
 
 @dataclass(frozen=True)
@@ -31,11 +29,9 @@ def _simulated() -> Example:
 
 def _diabetes() -> Example:
     """Efron, Hastie, Johnstone and Tibshirani (2004), as `load_diabetes(scaled=False)` returns it."""
-    # Importing scikit-learn would take longer than the whole report, so its files are read where they lie.
-    spec = importlib.util.find_spec("sklearn")
-    assert spec and spec.origin
-    folder = Path(spec.origin).parent / "datasets" / "data"
-    X, y = (np.loadtxt(folder / f"diabetes_{part}.csv.gz") for part in ("data_raw", "target"))
+    from sklearn.datasets import load_diabetes
+
+    X, y = load_diabetes(return_X_y=True, scaled=False)
     names = ("age", "sex", "bmi", "bp", "s1", "s2", "s3", "s4", "s5", "s6")
     return Example(Dataset(Design(names), X, y, target="progression"), sigma=54.0, sigma0=10.0)
 

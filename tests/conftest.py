@@ -1,5 +1,6 @@
 import contextlib
 import io
+import json
 import os
 import sys
 from dataclasses import dataclass
@@ -52,3 +53,19 @@ def cli(monkeypatch):
         return Run(stop.value.code or 0, out.buffer.getvalue().decode(), err.buffer.getvalue().decode())
 
     return run
+
+
+@pytest.fixture
+def fit_file(cli, tmp_path):
+    """Fit a file, or text saved as one. Returns the JSON, or the error message."""
+
+    def fit(content, *options, target="price"):
+        path = content
+        if isinstance(content, str | bytes):
+            path = tmp_path / "table.csv"
+            path.write_bytes(content.encode() if isinstance(content, str) else content)
+        run = cli("fit", path, f"--target={target}", "--json", *options)
+        assert run.status in (0, 2)
+        return run.err if run.status else json.loads(run.out)
+
+    return fit

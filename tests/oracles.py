@@ -121,6 +121,7 @@ class BruteForce:
 
             return optimize.brentq(gap, centre - 20 * spread, centre + 20 * spread, xtol=1e-10 * spread)
 
+        quantile.inverse = lambda at: self.weight @ special.ndtr((at - mean) / sd)
         return centre, spread, quantile
 
     def response(self, x, new):
@@ -137,6 +138,16 @@ class BruteForce:
         return mean, np.sqrt(weight @ (np.exp(axis) - mean) ** 2), quantile
 
 
-def brute_force(posterior, X, y, **options):
-    S = posterior.spectrum
-    return BruteForce(X, y, posterior.sigma_prior, posterior.sigma0_prior, S.scale, S.intercept, **options)
+def default_model(X, y, sigma=None, sigma0=None, fit_intercept=True, standardize=None):
+    """The priors and the scaling as docs/model.md states them, worked out from the rows."""
+    size = np.sqrt(np.mean((X - fit_intercept * X.mean(axis=0)) ** 2, axis=0))
+    scale = size if (sigma0 is None if standardize is None else standardize) else np.ones(X.shape[1])
+    sd = np.sqrt(np.mean((y - fit_intercept * y.mean()) ** 2))
+    sigma0 = sigma0 or br.HalfStudentT(3, sd / np.linalg.norm(size / scale))
+    return sigma or br.HalfStudentT(3, sd), sigma0, scale, fit_intercept
+
+
+def brute_force(X, y, nodes=500, without=slice(0), **options):
+    """The posterior from all rows but those `without`, under the model that all rows imply."""
+    model = default_model(X, y, **options)
+    return BruteForce(np.delete(X, without, 0), np.delete(y, without), *model, nodes=nodes)

@@ -1,6 +1,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.impute import IterativeImputer
 from sklearn.model_selection import GridSearchCV
@@ -50,3 +51,14 @@ def test_an_exact_fit_warns_and_floors_sigma():
         model = br.BayesRidge().fit(X, y)
     np.testing.assert_allclose(model.coef_, [1, 2], rtol=1e-9)
     assert model.posterior_.sigma_prior == pytest.approx(1e-6 * y.std())
+
+
+def test_it_has_the_guards_of_fit():
+    X, y = simulate(20, 2)
+    for cause, rows in {
+        "y has a missing": (X, np.ma.masked_greater(y, 3)),
+        "x0.*missing": (np.ma.masked_equal(X, X[0, 0]), y),
+        "different orders": (pd.DataFrame(X), pd.Series(y)[::-1]),
+    }.items():
+        with pytest.raises(br.InputError, match=cause):
+            br.BayesRidge().fit(*rows)

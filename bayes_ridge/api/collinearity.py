@@ -8,10 +8,11 @@ import numpy as np
 
 from bayes_ridge.api.inputs import penalty, prepare, reduce_dataset
 from bayes_ridge.arrays import Array, frozen, squared_norms
+from bayes_ridge.data.design import Design
+from bayes_ridge.data.lazy import in_memory
 from bayes_ridge.display import number, table
 from bayes_ridge.exact.reduction import Reduction
 from bayes_ridge.exact.spectrum import Spectrum, decompose
-from bayes_ridge.tables.design import Design
 
 _LARGEST_INVERSE = 2_000
 
@@ -55,6 +56,7 @@ class Conditioning:
 
 def conditioning(X: Any, lam: float = 0.0) -> Conditioning:
     """The rank, variance inflation factors and condition numbers of a design."""
+    (X,) = in_memory(X)
     lam, data = penalty(lam), prepare(X, np.zeros(len(X) if hasattr(X, "__len__") else 1))
     reduction = reduce_dataset(data)
     S, (n, p) = decompose(reduction, intercept=False), data.X.shape

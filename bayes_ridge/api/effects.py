@@ -7,9 +7,9 @@ from itertools import combinations
 import numpy as np
 
 from bayes_ridge.arrays import Array
+from bayes_ridge.data.design import Design, Factor
 from bayes_ridge.exact.mixture import Linear, Mixture
 from bayes_ridge.exact.spectrum import Spectrum
-from bayes_ridge.tables.design import Design, Factor
 
 _MOST_PAIRED = 12  # with more levels than this, each is compared with the first alone
 
@@ -39,7 +39,7 @@ class Effects:
 
 
 def coefficients(design: Design, S: Spectrum) -> Effects:
-    if not design.factors:
+    if not design.factors and not design.constant:
         return Effects(design.feature_names, Linear(S.V, S.untouched()), S.scale)
     A = design.to_features(S.V.T).T
     outside, unit = np.zeros(len(A)), np.ones(len(A))

@@ -7,10 +7,10 @@ import numpy as np
 from bayes_ridge import limits
 from bayes_ridge.api.inputs import prepare, require_finite
 from bayes_ridge.arrays import EPS, Array, blocks, squared_norms
+from bayes_ridge.data.design import Dataset, Design
 from bayes_ridge.errors import InputError
 from bayes_ridge.exact.leave_out import LeaveOneOut
 from bayes_ridge.exact.spectrum import Spectrum
-from bayes_ridge.tables.design import Dataset, Design
 
 if TYPE_CHECKING:
     from arviz_stats.utils import ELPDDataLOO
@@ -26,7 +26,7 @@ def fitted_rows(X: Any, y: Any, sample_weight: Any, design: Design, S: Spectrum)
             f"These are not the fitted rows: they number {weights.sum():,.12g}, counted by weight, and the fit "
             f"has {S.n:,.12g}. Give the X, y and sample_weight that were fitted; for other rows use predict."
         )
-    if design.union(data.design) != design or data.X.shape[1] != S.p or not _has_same_sums(data, weights, S):
+    if not _has_same_sums(data, weights, S):
         raise InputError(
             "These are not the fitted rows: their values differ. Give the X, y and sample_weight that were "
             "fitted; for other rows use predict."

@@ -6,16 +6,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bayes_ridge.api.inputs import prepare, reduce_dataset
+from bayes_ridge.api.inputs import prepare
 from bayes_ridge.api.options import Options
 from bayes_ridge.api.posterior import Posterior
 from bayes_ridge.api.storage import read_fit
-from bayes_ridge.api.streaming import Reduced, is_dask, reduce_batches, reduce_dask
+from bayes_ridge.api.streaming import Reduced, reduce_batches, reduce_dask
+from bayes_ridge.data.design import Dataset
+from bayes_ridge.data.lazy import is_dask
+from bayes_ridge.errors import quoted
 from bayes_ridge.exact.reduction import Reduction
 from bayes_ridge.exact.refinement import refine
 from bayes_ridge.exact.spectrum import Spectrum
 from bayes_ridge.priors import Scale
-from bayes_ridge.tables.design import Dataset
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -57,8 +59,7 @@ def fit(
     options = Options.of(sigma, sigma0, fit_intercept, standardize)
     if is_dask(X):
         return fit_reduced(reduce_dask(X, y, sample_weight), options)
-    data = prepare(X, y, sample_weight)
-    return fit_dataset(data, reduce_dataset(data), options)
+    return fit_dataset(*varying(prepare(X, y, sample_weight), options), options)
 
 
 def fit_batches(
@@ -75,8 +76,39 @@ def fit_batches(
 
 
 def fit_reduced(reduced: Reduced, options: Options) -> Posterior:
+    reduced = _without_constants(reduced, options)
     S = options.spectrum(reduced.reduction, reduced.design)
     return Posterior(reduced.design, S, *options.priors(S), options.standardize, reduced.target, reduced.notes)
+
+
+def _without_constants(reduced: Reduced, options: Options) -> Reduced:
+    """Beside an intercept, a numeric column that does not vary has no effect."""
+    r, design = reduced.reduction, reduced.design
+    constant = r.constant[:-1] & design.numeric_columns & options.fit_intercept
+    if not constant.any():
+        return reduced
+    values = {name: r.mean[at.start] for name, _, at, _ in design.spans() if constant[at].any()}
+    keep = np.append(~constant, True)
+    return replace(
+        reduced,
+        design=replace(design, constant=values),
+        reduction=Reduction(r.n, r.origin[keep], r.offset[keep], r.factor[:, keep]),
+        notes=(*reduced.notes, f"No effect can be measured for {quoted(values)}: constant in these rows."),
+    )
+
+
+def varying(data: Dataset, options: Options) -> tuple[Dataset, Reduction]:
+    """A dataset less its constant columns, and its reduction."""
+    reduced = _without_constants(Reduced.of(data), options)
+    if reduced.design.constant:
+        keep = [
+            j
+            for name, _, at, _ in data.design.spans()
+            if name not in reduced.design.constant
+            for j in range(at.start, at.stop)
+        ]
+        data = replace(data, design=reduced.design, X=data.X[:, keep], notes=reduced.notes)
+    return data, reduced.reduction
 
 
 def fit_dataset(data: Dataset, reduction: Reduction, options: Options) -> Posterior:
@@ -104,8 +136,8 @@ def pymc_model(
 ) -> "pm.Model":
     """The model of `fit` as a textbook `pm.Model` on the original rows: read it, sample it, extend it."""
     options = Options.of(sigma, sigma0, fit_intercept, standardize)
-    data = prepare(X, y, sample_weight)
-    posterior = fit_reduced(Reduced(data.design, reduce_dataset(data)), options)  # refuses an improper one
+    data, reduction = varying(prepare(X, y, sample_weight), options)
+    posterior = fit_reduced(Reduced(data.design, reduction), options)  # refuses an improper one
     return model_for(data, posterior.spectrum, posterior.sigma_prior, posterior.sigma0_prior)
 
 
@@ -113,7 +145,7 @@ def model_for(data: Dataset, S: Spectrum, sigma: Scale, sigma0: Scale) -> "pm.Mo
     from bayes_ridge.sampling.textbook import textbook_model
 
     design = data.design
-    coding = design.to_features(np.eye(S.p)).T if design.factors else None
+    coding = design.to_features(np.eye(S.p)).T if design.factors or design.constant else None
     return textbook_model(
         data.X, data.y, data.weights, sigma, sigma0, S.scale, S.intercept, design.feature_names, coding
     )

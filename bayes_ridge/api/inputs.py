@@ -1,5 +1,6 @@
 """Check the user's arrays and frames once, and turn them into a dataset."""
 
+import os
 import warnings
 from dataclasses import replace
 from numbers import Integral, Real
@@ -9,81 +10,81 @@ import numpy as np
 
 from bayes_ridge import limits
 from bayes_ridge.arrays import Array, blocks
+from bayes_ridge.data.coding import code_rows, design_for
+from bayes_ridge.data.design import Dataset, Design, find_columns
+from bayes_ridge.data.lazy import in_memory
+from bayes_ridge.data.roles import Census, Roles, left_out_notes, predictors
+from bayes_ridge.data.table import Table, is_frame, is_pandas
 from bayes_ridge.errors import InputError
 from bayes_ridge.exact.reduction import Reduction, reduce_rows
-from bayes_ridge.tables.design import Dataset, Design, weight_notes
-from bayes_ridge.tables.frames import complete_values, float_matrix, frame_source, is_frame, is_pandas, materialised
 
 
-def prepare(X: Any, y: Any, sample_weight: Any = None, like: Design | None = None) -> Dataset:
-    """X, y and the weights as a dataset, less any rows of weight 0. `like` says how to read X's columns.
+def prepare(
+    X: Any, y: Any, sample_weight: Any = None, like: Design | None = None, roles: Roles | None = None
+) -> Dataset:
+    """X, y and the weights as a dataset, less any rows of weight 0. `like` or `roles` say how to read X's columns.
 
-    An array X is not searched for NaN here: `reduce_dataset` finds out at no cost.
+    X's numbers are not searched for NaN here: `reduce_dataset` finds out at no cost.
     """
-    X = materialised(X)
-    table: Any = X if is_frame(X) else _matrix(X)
-    if 0 in table.shape:
-        raise InputError(f"X is empty: its shape is {table.shape}. Give at least one row and one column.")
-    response = _vector("y", y, X, len(table))
-    weights = None if sample_weight is None else _vector("sample_weight", sample_weight, X, len(table))
-    lines = None
-    if weights is not None:
-        if weights.min() < 0 or not weights.any():
-            raise InputError("sample_weight counts rows, so it must not be negative, nor all zero.")
-        if not (keep := weights > 0).all():
-            table = table.filter(keep) if is_frame(table) and not is_pandas(table) else table[keep]
-            response, weights, lines = response[keep], weights[keep], np.flatnonzero(keep) + 1
-    if is_frame(table):
-        design, matrix, notes = _from_frame(table, like)
-    else:
-        design, matrix, notes = like or Design.unnamed(table.shape[1]), _conform(table, like), ()
-    if weights is not None and like is None:
-        notes = (*notes, *weight_notes(weights.sum(), len(weights)))
-    name = y.columns[0] if is_frame(y) else getattr(y, "name", None)
+    X, y, sample_weight = in_memory(X, y, sample_weight)
+    X = X if is_frame(X) else _matrix(X)
+    if 0 in X.shape:
+        raise InputError(f"X is empty: its shape is {X.shape}. Give at least one row and one column.")
+    response = as_vector("y", y, X, len(X))
+    weights = None if sample_weight is None else as_vector("sample_weight", sample_weight, X, len(X))
+    keep = np.ones(1, bool) if weights is None else weights != 0
+    if not keep.any():
+        raise InputError("sample_weight counts rows, so it must not be all zero.")
+    if weights is not None and not keep.all():
+        response, weights = response[keep], weights[keep]
+    name = Table.of(y).names[0] if is_frame(y) else getattr(y, "name", None)
     target = name if isinstance(name, str) and name else "y"
-    return Dataset(design, matrix, response, weights, target, notes, lines)
+    if not is_frame(X):
+        lines = None if keep.all() else np.flatnonzero(keep) + 1
+        design, X = like or Design.unnamed(X.shape[1]), _conform(X if lines is None else X[keep], like)
+        return _checked(Dataset(design, X, response, weights, target, lines=lines))
+    table = Table.of(X).take(keep)
+    if like:
+        return _checked(Dataset(like, code_rows(table, like), response, weights, target, lines=table.lines))
+    if roles is None:
+        roles = Census.of(table, table.names).roles()
+        warn_of_left_out(roles)
+    return replace(from_table(table, roles, response, weights), target=target)
+
+
+def from_table(table: Table, roles: Roles, y: Array, weights: Array | None, any_case: bool = False) -> Dataset:
+    used = predictors(roles)
+    find_columns(list(used), table.names, " Give every batch the same columns.")
+    design, notes = design_for(table, used, any_case), tuple(left_out_notes(roles))
+    return _checked(Dataset(design, code_rows(table, design), y, weights, "y", notes, table.lines, table.place))
+
+
+def _checked(data: Dataset) -> Dataset:
+    if data.weights is not None and (negative := data.weights < 0).any():
+        row = negative.argmax() + 1 if data.lines is None else data.lines[negative.argmax()]
+        raise InputError(f"sample_weight counts rows, so it must not be negative, as it is in {data.place} {row}.")
+    return data
+
+
+def warn_of_left_out(roles: Roles) -> None:
+    if notes := left_out_notes(roles):
+        advice = "To use a column as it stands, give it the type float or category."
+        warnings.warn(" ".join([*notes, advice]), UserWarning, skip_file_prefixes=(os.path.dirname(limits.__file__),))
 
 
 def new_rows(X: Any, design: Design) -> Array:
     """X as rows of `design`. A frame's columns are matched by name."""
-    X = materialised(X)
+    (X,) = in_memory(X)
     by_label = design.named and is_pandas(X, "Series") and X.index.dtype.kind == "O"
     if by_label and set(design.names) & set(map(str, X.index)):
         X = X.to_frame().T.infer_objects()  # one row of a frame
-    if not is_frame(X):
-        matrix = _matrix(X)
-        matrix = _conform(matrix.T if np.ndim(X) == 1 and design.width > 1 else matrix, design)
-    elif found := float_matrix(X, design):
-        matrix = _conform(found[1], design)
+    if is_frame(X):
+        matrix = code_rows(Table.of(X), design)
     else:
-        from bayes_ridge.tables.schema import match_columns
-
-        source = frame_source(X)
-        schema = match_columns(source, design)
-        matrix = schema.matrix(complete_values(schema, source), design)
+        matrix = _matrix(X)
+        matrix = _conform(matrix.T if np.ndim(X) == 1 and len(design.names) > 1 else matrix, design)
     require_finite(matrix, design)
     return matrix
-
-
-def _from_frame(frame: Any, like: Design | None) -> tuple[Design, Array, tuple[str, ...]]:
-    if found := float_matrix(frame, like):
-        return found[0], _conform(found[1], like), ()
-    from bayes_ridge.tables.scan import left_out_notes, merged_level_notes
-    from bayes_ridge.tables.schema import Selection, choose_columns, match_columns
-
-    source = frame_source(frame)
-    schema = match_columns(source, like) if like else choose_columns(source, Selection())
-    values = complete_values(schema, source)
-    design = schema.design(values)
-    matrix = schema.matrix(values, design)
-    if like:
-        name = dict(zip(design.names, like.names, strict=True))
-        return replace(like, factors={name[key]: f for key, f in design.factors.items()}), matrix, ()
-    notes = (*left_out_notes(schema), *merged_level_notes(schema, values))
-    if notes:
-        advice = "To use a column as it stands, give it the type float or category."
-        warnings.warn(" ".join([*notes, advice]), UserWarning, stacklevel=4)
-    return design, matrix, notes
 
 
 def _numbers(name: str, value: Any) -> Array:
@@ -93,7 +94,7 @@ def _numbers(name: str, value: Any) -> Array:
         if isinstance(value, np.ma.MaskedArray):
             value = np.ma.filled(value.astype(float), np.nan)
         array = np.asarray(value)
-        if array.dtype.kind in "OUS":
+        if array.dtype.kind in "OUS" or (array.itemsize > 8 and array.dtype.kind == "f") or not array.dtype.isnative:
             array = array.astype(float)
     except (TypeError, ValueError) as error:
         raise InputError(
@@ -115,12 +116,12 @@ def _matrix(X: Any) -> Array:
 def _conform(matrix: Array, design: Design | None) -> Array:
     if design and design.factors:
         raise InputError("The fit has categories, so X must be a data frame with the same column names.")
-    if design and matrix.shape[1] != design.width:
-        raise InputError(f"X has {matrix.shape[1]} column(s), but {design.width} are needed, as in the first rows.")
-    return matrix
+    if design and matrix.shape[1] != len(design.names):
+        raise InputError(f"X has {matrix.shape[1]} column(s), but {len(design.names)} are needed, as in the fit.")
+    return matrix[:, design.numeric_features] if design and design.constant else matrix
 
 
-def _vector(name: str, value: Any, X: Any, n: int) -> Array:
+def as_vector(name: str, value: Any, X: Any, n: int) -> Array:
     vector = _numbers(name, value).astype(float, copy=False)
     if vector.shape not in ((n,), (n, 1)):
         raise InputError(f"{name} must have one value for each of X's {n:,} rows, but its shape is {vector.shape}.")
@@ -132,7 +133,7 @@ def _vector(name: str, value: Any, X: Any, n: int) -> Array:
         )
     vector = vector.ravel()
     if not (finite := np.isfinite(vector)).all():
-        raise _not_finite(name, vector[finite.argmin()], int(finite.argmin()))
+        raise _not_finite(name, vector[finite.argmin()], f"row {finite.argmin() + 1}")
     return vector
 
 
@@ -140,21 +141,22 @@ def _labels_conflict(first: Any, second: Any) -> bool:
     """Whether pairing by label and by position disagree. Labels 0, 1, 2, … may never have been chosen."""
     if first.equals(second):
         return False
+    first, second = first.to_flat_index(), second.to_flat_index()
     common = first.isin(second)
     return common.all() or (common.any() and not any(list(i) == list(range(len(i))) for i in (first, second)))
 
 
-def require_finite(X: Array, design: Design, lines: Array | None = None) -> None:
+def require_finite(X: Array, design: Design, lines: Array | None = None, place: str = "row") -> None:
     for rows in blocks(len(X), X.shape[1]):
         if not (finite := np.isfinite(X[rows])).all():
             i, j = np.argwhere(~finite)[0]
-            row = rows.start + i if lines is None else lines[rows.start + i] - 1
-            raise _not_finite(f"X's column {_column_name(design, j)!r}", X[rows][i, j], row)
+            row = rows.start + i + 1 if lines is None else lines[rows.start + i]
+            raise _not_finite(f"X's column {_column_name(design, j)!r}", X[rows][i, j], f"{place} {row}")
 
 
-def _not_finite(what: str, value: float, row: int) -> InputError:
+def _not_finite(what: str, value: float, where: str) -> InputError:
     kind = "a missing value (NaN)" if np.isnan(value) else "an infinite value"
-    return InputError(f"{what} has {kind} in row {row + 1} (counting from 1). Drop that row, or fill it in.")
+    return InputError(f"{what} has {kind} in {where} (counting from 1). Drop that row, or fill it in.")
 
 
 def _column_name(design: Design, column: int) -> str:
@@ -178,7 +180,9 @@ def reduce_dataset(data: Dataset) -> Reduction:
         size = reduction.norms / np.sqrt(reduction.n) + np.abs(reduction.origin) + np.abs(reduction.offset)
     usable = (size <= limits.LARGEST) & ((size == 0) | (size >= limits.SMALLEST))
     if not usable.all():
-        require_finite(data.X, data.design, data.lines)
+        require_finite(data.X, data.design, data.lines, data.place)
+        if not (finite := np.isfinite(data.y)).all() and data.lines is not None:
+            raise _not_finite(f"Column {data.target!r}", np.inf, f"{data.place} {data.lines[finite.argmin()]}")
         j = int(usable.argmin())
         name = data.target if j == data.design.width else _column_name(data.design, j)
         raise InputError(

@@ -7,12 +7,12 @@ from numbers import Real
 import numpy as np
 
 from bayes_ridge.api.inputs import flag
+from bayes_ridge.data.design import Design
 from bayes_ridge.errors import InputError, quoted
 from bayes_ridge.exact.reduction import Reduction
 from bayes_ridge.exact.spectrum import Spectrum, decompose
 from bayes_ridge.exact.tails import constant_response
 from bayes_ridge.priors import PRIORS, HalfStudentT, Scale, positive
-from bayes_ridge.tables.design import Design
 
 
 @dataclass(frozen=True)

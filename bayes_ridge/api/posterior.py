@@ -14,6 +14,9 @@ from bayes_ridge.api.fitted_rows import as_counted, elpd_data, fitted_rows
 from bayes_ridge.api.prediction import predict_rows
 from bayes_ridge.api.storage import write_fit
 from bayes_ridge.arrays import Array, frozen
+from bayes_ridge.data.design import Design
+from bayes_ridge.data.lazy import in_memory
+from bayes_ridge.data.table import is_pandas
 from bayes_ridge.display import counted, number, plain, table
 from bayes_ridge.errors import InputError
 from bayes_ridge.exact.draws import Draws, draw_posterior
@@ -22,8 +25,6 @@ from bayes_ridge.exact.mixture import Mixture
 from bayes_ridge.exact.scales import integrate_scales
 from bayes_ridge.exact.spectrum import Spectrum
 from bayes_ridge.priors import Scale, describe, is_proper
-from bayes_ridge.tables.design import Design
-from bayes_ridge.tables.frames import is_pandas, materialised
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -151,7 +152,7 @@ class Posterior:
         import pandas as pd
 
         ends = inputs.tail_probabilities(prob)
-        X = materialised(X)
+        (X,) = in_memory(X)
         found = predict_rows(self.mixture, inputs.new_rows(X, self.design), ends)
         return pd.DataFrame(found, index=X.index if is_pandas(X) else None, copy=False)
 
@@ -202,8 +203,8 @@ class Posterior:
 
         scales = self.mixture.scales
         start = {name: scales.typical(name) for name in SCALES[:2] if scales.fixed(name) is None}
-        form = FastForm(scatter, self.spectrum, self.sigma_prior, self.sigma0_prior)
-        return run_nuts(form, start, draws, chains, rng)
+        form = FastForm(scatter, self.spectrum, self.sigma_prior, self.sigma0_prior, start)
+        return run_nuts(form, draws, chains, rng)
 
     def groups(self, chains: int) -> "Groups":
         from bayes_ridge.sampling.groups import Groups
@@ -220,6 +221,13 @@ class Posterior:
         if not self.standardized:
             return "the columns as given"
         return f"numeric columns scaled to unit {'sd' if self.spectrum.intercept else 'root mean square'}"
+
+    @property
+    def assumptions(self) -> str:
+        """The model in a line."""
+        intercept = "a flat intercept" if self.spectrum.intercept else "no intercept"
+        priors = f"{describe('σ', self.sigma_prior)}, {describe('σ₀', self.sigma0_prior)}"
+        return f"Normal noise, {intercept} and w ~ Normal(0, σ₀²) on {self.prior_units}; {priors}"
 
     def describe(self, prob: float = 0.95, most: int | None = None) -> str:
         """The summary as text, cut to `most` rows."""

@@ -1,6 +1,7 @@
 """A fit on disk: a netCDF-4 file of arrays, with the rest as JSON in an attribute. See docs/saved-fits.md."""
 
 import hashlib
+import io
 import json
 import math
 import os
@@ -11,11 +12,11 @@ import numpy as np
 
 from bayes_ridge import limits
 from bayes_ridge.arrays import Array
+from bayes_ridge.data.design import Design, Factor
 from bayes_ridge.errors import InputError
 from bayes_ridge.exact.spectrum import Spectrum
-from bayes_ridge.output import replacing
+from bayes_ridge.output import writing
 from bayes_ridge.priors import PRIORS, Scale
-from bayes_ridge.tables.design import Design, Factor
 
 if TYPE_CHECKING:
     from bayes_ridge.api.posterior import Posterior
@@ -42,12 +43,13 @@ def write_fit(posterior: "Posterior", path: str | os.PathLike[str]) -> None:
     description = json.dumps({
         "n": S.n, "intercept": S.intercept, "rss": S.rss,
         "names": design.names, "named": design.named,
-        "missing": design.missing, "decimal_comma": design.decimal_comma,
-        "factors": {name: {"levels": f.levels, "exact": f.exact} for name, f in design.factors.items()},
+        "missing": design.missing, "decimal_comma": design.decimal_comma, "constant": design.constant,
+        "factors": {name: {"levels": f.levels, "exact": not f.any_case} for name, f in design.factors.items()},
         "sigma": _scale_to_json(posterior.sigma_prior), "sigma0": _scale_to_json(posterior.sigma0_prior),
         "standardized": posterior.standardized, "target": posterior.target, "notes": posterior.notes,
     })  # fmt: skip
-    with replacing(path) as scratch, h5netcdf.File(scratch, "w") as file:
+    content = io.BytesIO()  # HDF5 crashes if a disk fills while it writes
+    with h5netcdf.File(content, "w") as file:
         file.attrs.update(
             format=FORMAT,
             format_version=VERSION,
@@ -59,6 +61,8 @@ def write_fit(posterior: "Posterior", path: str | os.PathLike[str]) -> None:
                 if dimension not in file.dimensions:
                     file.dimensions[dimension] = size
             file.create_variable(name, _DIMENSIONS[name], float, data=values)
+    with writing(path) as destination:
+        destination.write(content.getbuffer())
 
 
 def read_fit(path: str | os.PathLike[str]) -> dict[str, Any]:
@@ -94,10 +98,15 @@ def read_fit(path: str | os.PathLike[str]) -> dict[str, Any]:
 
 def _rebuild(about: dict[str, Any], arrays: dict[str, Array]) -> dict[str, Any]:
     refined, V = arrays.pop("refined", None), arrays.pop("Vt").T
-    factors = {name: Factor(tuple(f["levels"]), f["exact"]) for name, f in about["factors"].items()}
+    factors = {name: Factor(tuple(f["levels"]), not f["exact"]) for name, f in about["factors"].items()}
     return {
         "design": Design(
-            tuple(about["names"]), factors, about["named"], tuple(about["missing"]), about["decimal_comma"]
+            tuple(about["names"]),
+            factors,
+            about["named"],
+            tuple(about["missing"]),
+            about["decimal_comma"],
+            about.get("constant", {}),
         ),
         "spectrum": Spectrum(n=about["n"], intercept=about["intercept"], rss=about["rss"], V=V, **arrays),
         "sigma_prior": _scale_from_json(about["sigma"]),

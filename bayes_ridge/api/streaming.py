@@ -2,20 +2,24 @@
 
 import copy
 import itertools
-from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass, replace
+import operator
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
 
-from bayes_ridge.api.inputs import prepare, reduce_dataset, require_size
+from bayes_ridge.api.inputs import prepare, reduce_dataset, require_size, warn_of_left_out
 from bayes_ridge.arrays import Array
-from bayes_ridge.errors import InputError, quoted
+from bayes_ridge.data.design import Dataset, Design
+from bayes_ridge.data.lazy import row_blocks
+from bayes_ridge.data.roles import Census, Roles, left_out_notes
+from bayes_ridge.data.table import Table, is_frame
+from bayes_ridge.errors import InputError
 from bayes_ridge.exact.reduction import Reduction, merge
-from bayes_ridge.tables.design import Dataset, Design
-from bayes_ridge.tables.frames import frame_source, is_frame, is_pandas
 
-_ROWS_JUDGED = 2_000  # rows of a frame that decide what its columns are
+_ROWS_JUDGED = 2_000  # rows of batches that are held back to decide what their columns are
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,7 @@ class Reduced:
     reduction: Reduction
     target: str = "y"
     notes: tuple[str, ...] = ()
+    census: Census = field(default_factory=lambda: Census({}, {}))
 
     @classmethod
     def of(cls, data: Dataset) -> "Reduced":
@@ -34,7 +39,8 @@ class Reduced:
     def __add__(self, other: "Reduced") -> "Reduced":
         design = self.design.union(other.design)
         require_size(len(self.reduction.factor) + len(other.reduction.factor), design.width)
-        return replace(self, design=design, reduction=merge(self._under(design), other._under(design)))
+        reduction = merge(self._under(design), other._under(design))
+        return replace(self, design=design, reduction=reduction, census=self.census + other.census)
 
     def _under(self, design: Design) -> Reduction:
         """The reduction as it would be had all the levels of `design` been known from the start."""
@@ -46,15 +52,6 @@ class Reduced:
 
         r = self.reduction
         return Reduction(r.n, recode(r.origin, False), recode(r.offset, True), recode(r.factor, True))
-
-
-@dataclass(frozen=True)
-class _Judgement:
-    """What the first rows of a frame showed: the predictors, and the columns that held anything."""
-
-    design: Design | None = None
-    filled: frozenset[str] = frozenset()
-    notes: tuple[str, ...] = ()
 
 
 def total(parts: Iterable[Reduced | None]) -> Reduced | None:
@@ -71,16 +68,36 @@ def reduce_batches(batches: Any) -> Reduced:
         head.append(copy.deepcopy(piece) if is_frame(piece[0]) else piece)  # the caller may reuse its buffers
         if not is_frame(piece[0]) or sum(len(X) for X, *_ in head) >= _ROWS_JUDGED:
             break
-    like = _judge([X for X, *_ in head])
+    roles = reduce(operator.add, (_census(X) for X, *_ in head), Census({}, {})).roles()
 
     def reduced() -> Iterator[Reduced | None]:
         for number, piece in enumerate(itertools.chain(_drain(head), pieces), 1):
             try:
-                yield _reduce_piece(like, *piece)
+                yield _reduce_piece(roles, *piece)
             except InputError as error:
                 raise InputError(f"In batch {number}: {error}") from error
 
-    return replace(_require_rows(total(reduced())), notes=like.notes)
+    whole = _require_rows(total(reduced()))
+    for name, role in whole.census.roles().items():
+        if role != (first := roles.get(name, "absent")):
+            raise InputError(
+                f"Column {name!r} was {first} in the first rows, but is {role} in all of them, and batches are read "
+                "only once. Drop it, or give it in every batch with the type float or category."
+            )
+    return _with_notes(whole, roles)
+
+
+def reduce_dask(X: Any, y: Any, weights: Any) -> Reduced:
+    """Reduce each block of rows where it lies, and merge the results in a tree."""
+    import dask
+
+    blocks, roles = row_blocks(X, y, weights), {}
+    if hasattr(X, "columns"):
+        roles = reduce(operator.add, dask.compute(*(dask.delayed(_census)(block[0]) for block in blocks))).roles()
+    level = [dask.delayed(_reduce_piece)(dask.delayed(roles, traverse=False), *block) for block in blocks]
+    while len(level) > 1:
+        level = [dask.delayed(total)(list(group)) for group in itertools.batched(level, 4)]
+    return _with_notes(_require_rows(level[0].compute()), roles)
 
 
 def _drain[T](items: list[T]) -> Iterator[T]:
@@ -95,81 +112,25 @@ def _pieces(batches: Any) -> Iterator[tuple[Any, ...]]:
         yield tuple(batch)
 
 
-def _judge(frames: list[Any]) -> _Judgement:
-    """Arrays need none."""
-    if not (frames := [frame for frame in frames if is_frame(frame) and len(frame)]):
-        return _Judgement()
-    if is_pandas(frames[0]):
-        import pandas as pd
-
-        declared = dict.fromkeys(frames[0].select_dtypes("category"), "category")
-        sample = pd.concat(frames, join="inner" if len(frames) == 1 else "outer").astype(declared)
-    else:
-        import polars as pl
-
-        sample = pl.concat(frames, how="diagonal_relaxed")
-    data = prepare(sample, np.zeros(len(sample)))
-    return _Judgement(data.design, frozenset([*data.design.names, *_filled(sample, data.design.names)]), data.notes)
+def _census(X: Any) -> Census:
+    if not is_frame(X) or not len(X):
+        return Census({}, {})
+    table = Table.of(X)
+    return Census.of(table, table.names)
 
 
-def _filled(frame: Any, besides: Collection[str]) -> list[str]:
-    """The frame's other columns that hold any value."""
-    if not (others := [name for name in frame.columns if str(name) not in besides]):
-        return []
-    from bayes_ridge.tables.kinds import EMPTY, find_kinds
-
-    kinds = find_kinds(frame_source(frame[others]), [str(name) for name in others])
-    return [name for name, kind in kinds.items() if kind.role != EMPTY]
-
-
-def _reduce_piece(like: _Judgement, X: Any, y: Any, weights: Any = None) -> Reduced | None:
+def _reduce_piece(roles: Roles, X: Any, y: Any, weights: Any = None) -> Reduced | None:
     if np.shape(X)[:1] == np.shape(y)[:1] == (0,) or (weights is not None and not np.asarray(weights).any()):
         return None
-    data = prepare(X, y, weights, like.design)
-    if like.design and is_frame(X) and (late := _filled(X, like.filled | set(data.design.names))):
-        raise InputError(
-            f"Column {quoted(late)} was empty or absent in the first rows, but has values later. Drop it, or give "
-            "it in every batch with the type float or category."
-        )
-    return Reduced.of(data)
+    return replace(Reduced.of(prepare(X, y, weights, roles=roles or None)), census=_census(X))
+
+
+def _with_notes(reduced: Reduced, roles: Roles) -> Reduced:
+    warn_of_left_out(roles)
+    return replace(reduced, notes=tuple(left_out_notes(roles)))
 
 
 def _require_rows(reduced: Reduced | None) -> Reduced:
     if reduced is None:
         raise InputError("There are no rows to fit. A generator can be read only once; make a new one.")
     return reduced
-
-
-def is_dask(value: object) -> bool:
-    return hasattr(value, "__dask_graph__") and hasattr(value, "to_delayed")
-
-
-def reduce_dask(X: Any, y: Any, weights: Any) -> Reduced:
-    """Reduce each block of rows where it lies, and merge the results in a tree."""
-    import dask
-
-    vectors = [y] if weights is None else [y, weights]
-    if hasattr(X, "columns"):
-        if not all(is_dask(v) and v.npartitions == X.npartitions for v in vectors):
-            raise InputError("With a Dask data frame, y and sample_weight must be columns of the same frame.")
-        head = X.head(_ROWS_JUDGED, npartitions=-1) if len(X.partitions[0]) < _ROWS_JUDGED else X.head(_ROWS_JUDGED)
-        like = _judge([head])
-        parts = [item.to_delayed(optimize_graph=False) for item in (X, *vectors)]
-    else:
-        like, parts = _Judgement(), _row_blocks(X, vectors)
-    level = [dask.delayed(_reduce_piece)(dask.delayed(like, traverse=False), *p) for p in zip(*parts, strict=True)]
-    while len(level) > 1:
-        level = [dask.delayed(total)(list(group)) for group in itertools.batched(level, 4)]
-    return replace(_require_rows(level[0].compute()), notes=like.notes)
-
-
-def _row_blocks(X: Any, vectors: list[Any]) -> list[Any]:
-    """The blocks of X, whole rows each, and the matching blocks of each vector."""
-    import dask.array as da
-
-    arrays = [a.to_dask_array() if hasattr(a, "to_dask_array") else da.asarray(a) for a in (X, *vectors)]
-    arrays = [a[...].compute_chunk_sizes() if np.isnan(a.shape[0]) else a for a in arrays]
-    if len({len(a) for a in arrays}) > 1:
-        raise InputError(f"X, y and the weights must have the same rows, got shapes {[a.shape for a in arrays]}.")
-    rows = arrays[0].chunks[0]
-    return [a.rechunk((rows, *[-1] * (a.ndim - 1))).to_delayed().ravel() for a in arrays]

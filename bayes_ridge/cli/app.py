@@ -3,6 +3,7 @@
 import gc
 import io
 import os
+import signal
 import sys
 from pathlib import Path
 from typing import Any
@@ -17,18 +18,26 @@ from bayes_ridge.cli.terminal import note
 from bayes_ridge.errors import InputError
 
 
+class _Command(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Click would keep the last value of an option that is given twice."""
+        _, _, given = self.make_parser(ctx).parse_args(list(args))
+        for option in given:
+            if given.count(option) > 1 and not option.multiple:
+                raise click.UsageError(f"{option.opts[0]} takes one value, but is given more than once.", ctx)
+        return super().parse_args(ctx, args)
+
+
 class _App(click.Group):
+    command_class = _Command
+
     def invoke(self, ctx: click.Context) -> None:
-        """Click would end an interrupted run with status 1, which here means that a verification failed."""
+        """Click would end these with status 1, which here means that a verification failed."""
         try:
             super().invoke(ctx)
-        except InputError as error:
-            note(f"Error: {error}")
-            sys.exit(2)
         except KeyboardInterrupt:
             sys.exit(130)
         except BrokenPipeError:  # the reader, such as `head`, has seen enough
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             sys.exit(141)
 
 
@@ -139,7 +148,23 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that no part of a file is left
     try:
         app(prog_name="bayes-ridge")
+    except InputError as error:
+        note(f"Error: {error}")
+        sys.exit(2)
+    except OSError as error:
+        note(f"Error: {error.strerror or error}.")
+        sys.exit(2)
     finally:
+        _drop_unwritable_output()
         gc.freeze()  # nor is there anything to gain from collecting on the way out
+
+
+def _drop_unwritable_output() -> None:
+    """Python would try to write it again as it exits, and print a traceback."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

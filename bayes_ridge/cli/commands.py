@@ -1,33 +1,30 @@
 """What each command does."""
 
+import itertools
 import json
-import sys
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from bayes_ridge.api.effects import differences
-from bayes_ridge.api.fitting import fit_dataset, fit_reduced, load
+from bayes_ridge.api.fitting import fit_dataset, fit_reduced, load, varying
 from bayes_ridge.api.inputs import tail_probabilities
 from bayes_ridge.api.options import Options
 from bayes_ridge.api.posterior import STATISTICS, Posterior
 from bayes_ridge.api.streaming import Reduced, total
 from bayes_ridge.arrays import Array
+from bayes_ridge.cli import reading
 from bayes_ridge.cli.request import Request
 from bayes_ridge.cli.terminal import note, progress
+from bayes_ridge.data.design import Dataset, Design
+from bayes_ridge.data.table import Table
 from bayes_ridge.display import counted, json_ready
-from bayes_ridge.errors import InputError, quoted
+from bayes_ridge.errors import InputError
 from bayes_ridge.examples import load_example
-from bayes_ridge.output import check_destination, replacing
-from bayes_ridge.tables.design import Dataset, Design
-from bayes_ridge.tables.frames import dataset_source
-from bayes_ridge.tables.source import Dialect, Source
-
-if TYPE_CHECKING:
-    from bayes_ridge.tables.scan import Scan
+from bayes_ridge.output import check_destination, is_standard_output, writing
 
 EXIT_STATUS = {None: 0, "pass": 0, "fail": 1, "inconclusive": 3}
 
@@ -50,7 +47,7 @@ def run_verify(request: Request, lam: float | None, seed: int, as_json: bool) ->
         from bayes_ridge.verification.procedure import verify_dataset
 
         result = verify_dataset(data, options, lam, seed, show)
-    print(_json(result.to_dict() | {"notes": data.notes}) if as_json else result)
+    print(_json(result.to_dict() | {"notes": data.notes}) if as_json else result, flush=True)
     return EXIT_STATUS[result.verdict]
 
 
@@ -62,7 +59,7 @@ def run_fit(request: Request, save: Path | None, prob: float, as_json: bool) -> 
         result = _json(_describe(posterior, prob, n_dropped)) if as_json else posterior.describe(prob)
         if save:
             posterior.save(save)
-    print(result)
+    print(result, flush=True)
 
 
 def run_predict(request: Request, saved: Path, output: Path | None, prob: float) -> None:
@@ -71,14 +68,10 @@ def run_predict(request: Request, saved: Path, output: Path | None, prob: float)
     ends = tail_probabilities(prob)
     _protect(output, request.file, saved)
     posterior = load(saved)
-    source = _open(request, posterior.design.names)
-    with progress("Predicting") as show:
-        if output:
-            with replacing(output) as scratch, scratch.open("wb") as file:
-                incomplete = write_predictions(posterior, source, ends, file, show)
-        else:
-            incomplete = write_predictions(posterior, source, ends, sys.stdout.buffer, show)
-    note(*source.notes)
+    file = reading.open_new_rows(request, posterior.design)
+    with progress("Predicting") as show, writing(output or "-") as destination:
+        incomplete = write_predictions(posterior, file, ends, destination, show)
+    note(*file.notes)
     if incomplete:
         note(f"No prediction for {counted(incomplete, 'row')} with a missing value; the cells are empty.")
 
@@ -102,79 +95,56 @@ def _options(request: Request) -> Options:
     return Options.of(request.sigma, request.sigma0, intercept, request.standardize)
 
 
-def _open(request: Request, predicting: tuple[str, ...] = ()) -> Source:
-    from bayes_ridge.tables.files import open_table
-
-    r = request
-    if not r.file:
-        raise InputError("Give a FILE and its --target, or try --example diabetes.")
-    dialect = Dialect(r.separator_character, r.decimal, r.encoding, r.header, r.sheet, r.missing, r.not_na, predicting)
-    return open_table(Path(r.file), dialect)
-
-
-def _scan(request: Request, show: Show) -> "Scan":
-    from bayes_ridge.tables.scan import Scan
-    from bayes_ridge.tables.schema import Selection
-
-    r, example = request, load_example(request.example).data if request.example else None
-    source = dataset_source(example) if example else _open(r)
-    if not (target := r.target or (example.target if example else None)):
-        raise InputError(
-            f"Name the column to predict with --target. The columns are {quoted(source.head.frame.columns, 12)}."
-        )
-    return Scan(source, Selection(target, r.weights, r.features, r.drop, r.categorical), show)
-
-
 def _whole(request: Request, show: Show) -> tuple[Dataset, Options, str]:
     """All the rows, the model, and what the rows' numbers count."""
     r, options = request, _options(request)
-    if r.example and not (r.target or r.weights or r.features or r.drop or r.categorical):
+    if r.example and not (r.target or r.weights or r.features or r.drop or r.categorical or r.na):
         return load_example(r.example).data, options, "row"
-    scan = _scan(request, show)
-    data = scan.collect()
-    note(*data.notes)
-    return data, options, scan.source.place
+    scan = reading.open_scan(request, show)
+    data = scan.read(lambda tables: reading.concatenate(reading.datasets(scan, tables)))
+    note(*scan.notes)
+    return replace(data, notes=scan.notes), options, data.place
 
 
 def _fit(request: Request, show: Show) -> tuple[Posterior, int]:
-    options, scan = _options(request), _scan(request, show)
-    only: list[Dataset] = []
+    options, scan = _options(request), reading.open_scan(request, show)
 
-    def parts() -> Iterable[Reduced]:
-        for k, batch in enumerate(scan):
-            only[:] = [batch] * (k == 0)
-            yield Reduced.of(batch)
+    def consume(tables: Iterable[Table]) -> Dataset | Reduced | None:
+        """The rows themselves if they come as one batch, since a fit can then be refined on them."""
+        batches = reading.datasets(scan, tables)
+        head = list(itertools.islice(batches, 2))
+        return head[0] if len(head) == 1 else total(map(Reduced.of, itertools.chain(head, batches)))
 
-    reduced = total(parts())
-    assert reduced  # a scan with no rows has refused by now
-    note(*scan.notes)
+    found = scan.read(consume)
+    assert found  # a scan with no rows has refused by now
     show("Fitting")
-    if only:  # the rows are at hand, so the fit can be refined on them
-        return fit_dataset(replace(only[0], notes=scan.notes), reduced.reduction, options), scan.n_dropped
-    return fit_reduced(replace(reduced, notes=scan.notes), options), scan.n_dropped
+    if isinstance(found, Dataset):
+        posterior = fit_dataset(*varying(replace(found, notes=scan.notes), options), options)
+    else:
+        posterior = fit_reduced(replace(found, notes=scan.notes), options)
+    note(*posterior.notes)
+    return posterior, scan.n_dropped
 
 
 def _new_rows(request: Request, path: Path, design: Design) -> tuple[Array, Array]:
     """Rows to predict, NaN if incomplete, and their lines. The fitted file's sheet and header line are its own."""
-    from bayes_ridge.tables.scan import rows_to_predict
-
     own = replace(request, file=str(path), example=None, sheet=None, header=0 if request.header == 0 else None)
     parts = []
     try:
-        source = _open(own, design.names)
-        for batch, complete, X in rows_to_predict(source, design):
+        file = reading.open_new_rows(own, design)
+        for piece, complete, X in reading.rows_to_predict(file, design):
             rows = np.full((len(complete), design.width), np.nan)
             rows[complete] = X
-            parts.append((rows, batch.lines))
+            parts.append((rows, piece.table.lines))
     except InputError as error:
         raise InputError(f"In {path.name!r}: {error}") from error
-    note(*(f"In {path.name!r}: {text}" for text in source.notes))
+    note(*(f"In {path.name!r}: {text}" for text in file.notes))
     return np.concatenate([rows for rows, _ in parts]), np.concatenate([lines for _, lines in parts])
 
 
 def _protect(output: Path | None, *inputs: str | Path | None) -> None:
     """Refuse, before any work, an output that cannot be written or that is one of the inputs."""
-    if output and (target := check_destination(output)).exists():
+    if output and not is_standard_output(output) and (target := check_destination(output)).exists():
         for path in map(Path, filter(None, inputs)):
             if path.exists() and path.samefile(target):
                 raise InputError(

@@ -8,16 +8,15 @@ import polars as pl
 
 from bayes_ridge.api.posterior import Posterior
 from bayes_ridge.api.prediction import COLUMNS, predict_rows
-from bayes_ridge.tables.design import fold
-from bayes_ridge.tables.scan import rows_to_predict
-from bayes_ridge.tables.source import Source
+from bayes_ridge.cli.reading import rows_to_predict
+from bayes_ridge.files.opening import TableFile
 
 _NUMBER = r"^[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?$"
 
 
 def write_predictions(
     posterior: Posterior,
-    source: Source,
+    source: TableFile,
     ends: tuple[float, float],
     file: BinaryIO,
     show: Callable[[float], None],
@@ -26,34 +25,36 @@ def write_predictions(
 
     Returns the number of rows that lacked a value, whose predictions are empty.
     """
-    used, incomplete, first = set(map(fold, posterior.design.names)), 0, source.head.frame
-    kept = [name for name, dtype in first.schema.items() if fold(name) not in used and not dtype.is_nested()]
-    kept = [
-        name
-        for name in kept
-        if name not in source.unnamed or source.head.column(name).cast(str).str.contains(r"\w").any()
-    ]
-    header: list[str] = []
-    for name in _inert(pl.Series(kept, dtype=pl.String)):
-        while name in (*COLUMNS, *header):
-            name = f"input_{name}"
-        header.append(name)
-    for batch, complete, X in rows_to_predict(source, posterior.design, kept):
-        columns = {name: _inert(batch.column(own)) for name, own in zip(header, kept, strict=True)}
+    incomplete, header = 0, None
+    for piece, complete, X in rows_to_predict(source, posterior.design):
+        is_first = header is None
+        header = _header(piece.raw, piece.table.names, source.unnamed) if header is None else header
+        columns = {name: _inert(piece.raw[own].alias("")) for name, own in header.items()}
         for name, values in predict_rows(posterior.mixture, X, ends).items():
             full = np.full(len(complete), np.nan)
             full[complete] = values
             columns[name] = pl.Series(full, nan_to_null=True)
-        file.write(pl.DataFrame(columns).write_csv(include_header=batch is source.head).encode())
+        file.write(pl.DataFrame(columns).write_csv(include_header=is_first).encode())
         incomplete += int((~complete).sum())
-        show(batch.progress)
+        show(piece.progress)
     return incomplete
+
+
+def _header(first: pl.DataFrame, used: list[str], unnamed: frozenset[str]) -> dict[str, str]:
+    """The columns to pass on, by their name in the output."""
+    header: dict[str, str] = {}
+    for own in first.columns:
+        if own in used or (own in unnamed and not first[own].alias("").str.contains(r"\w").any()):
+            continue
+        name = _inert(pl.Series([own]))[0]
+        while name in (*COLUMNS, *header):
+            name = f"input_{name}"
+        header[name] = own
+    return header
 
 
 def _inert(cells: pl.Series) -> pl.Series:
     """Text with no control characters, and an apostrophe before whatever a spreadsheet would run."""
-    if cells.dtype.is_numeric():
-        return cells
-    text = cells.cast(pl.String, strict=False).str.replace_all(r"[\p{Cc}&&[^\n]]", " ")
+    text = cells.str.replace_all(r"[\p{Cc}&&[^\n]]", " ")
     formula = text.str.contains(r"^\s*[-+=@＝＋－＠]") & ~text.str.contains(_NUMBER)
     return ("'" + text).zip_with(formula.fill_null(False), text).replace("", None)

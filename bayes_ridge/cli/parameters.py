@@ -30,7 +30,9 @@ model = _together(
     option("--sigma0", type=float, metavar="S0", help="Fix the coefficients' prior sd; inf is least squares."),
     option("--features", multiple=True, metavar="COLS", help="Use only these predictors. Repeat, or use commas."),
     option("--drop", multiple=True, metavar="COLS", help="Leave these columns out."),
-    option("--categorical", multiple=True, metavar="COLS", help="Treat these as categories, keeping letter case."),
+    option("--categorical", multiple=True, metavar="COLS", help="Treat these as categories."),
+    option("--numeric", multiple=True, metavar="COLS", help="Treat these as numbers, though they look like codes."),
+    option("--ignore-case", is_flag=True, help="Merge levels that differ only in letter case."),
     option("--weights", metavar="COL", help="A column of counts: a weight of 2 is the row twice."),
     option("--no-intercept", is_flag=True, help="Fit through the origin."),
     option(
@@ -46,7 +48,7 @@ dialect = _together(
     option("--header", type=click.IntRange(0), metavar="LINE", help="The line of the column names; 0 if none."),
     option("--sheet", metavar="NAME", help="The sheet of a workbook."),
     option("--na", multiple=True, metavar="VALUE", help="One more mark for a missing value, such as -999."),
-    option("--not-na", multiple=True, metavar="LEVEL", help="A level that is not missing, such as NA for Namibia."),
+    option("--not-na", multiple=True, metavar="VALUE", help="A real value, such as NA for Namibia, or -999."),
 )
 prob = option("--prob", default=0.95, show_default=True, metavar="P", help="The probability inside each interval.")
 json = option("--json", "as_json", is_flag=True, help="Print the result as JSON, at full precision.")

@@ -16,6 +16,8 @@ class Request:
     features: tuple[str, ...] = ()
     drop: tuple[str, ...] = ()
     categorical: tuple[str, ...] = ()
+    numeric: tuple[str, ...] = ()
+    ignore_case: bool = False
     weights: str | None = None
     sigma: float | None = None
     sigma0: float | None = None

@@ -9,11 +9,13 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import lapack
 
-from bayes_ridge.arrays import CORES, Array, blocks, in_threads, squared_norms
+from bayes_ridge.arrays import EPS, Array, blocks, in_threads, squared_norms, thread_count
 
 TRUSTED_EIGENVALUE = 1e-4
 """Cross-products lose log10(1 / eigenvalue) digits, so they are used only above this one."""
 
+_ROUNDOFF = 1e-12  # a difference such as 300.1 − 300 is wrong from its twelfth digit or so
+_NEGLIGIBLE = 1e-6  # but a count or a clock may really vary in its twelfth digit, by more than this
 _SMALL = 2_000_000  # n·p² below which QR is as quick as cross-products
 
 
@@ -44,6 +46,12 @@ class Reduction:
     def norms(self) -> Array:
         """The length of each centred column."""
         return np.sqrt(squared_norms(self.factor.T))
+
+    @property
+    def constant(self) -> Array:
+        """Which columns vary by no more than rounding: their own, or that of the subtraction that made them."""
+        sd, size = self.norms / np.sqrt(self.n), np.abs(self.mean)
+        return (sd <= 2 * EPS * size) | (sd < np.minimum(_ROUNDOFF * size, _NEGLIGIBLE))
 
     def scatter(self, centred: bool) -> Array:
         """A factor of the rows' scatter about their mean or, if not `centred`, about zero."""
@@ -120,7 +128,7 @@ def cross_products(X: Array, y: Array, weights: Array | None, origin: Array) -> 
         G[:: p + 1, 1:-1], G[1:-1, :: p + 1], G[:: p + 1, :: p + 1] = across, across.T, outer
         return G
 
-    shares = CORES if narrow and len(pieces) >= 32 else 1
+    shares = thread_count() if narrow and len(pieces) >= 32 else 1
     first, *others = in_threads(accumulate, [pieces[k::shares] for k in range(shares)])
     return sum(others, first)
 

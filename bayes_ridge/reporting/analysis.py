@@ -8,10 +8,10 @@ from scipy.special import ndtri, stdtr
 
 from bayes_ridge.api.posterior import Posterior
 from bayes_ridge.arrays import Array, squared_norms
+from bayes_ridge.data.design import Dataset
 from bayes_ridge.exact.leave_out import LeaveOneOut
 from bayes_ridge.exact.leverage import project_rows
 from bayes_ridge.exact.reduction import Reduction
-from bayes_ridge.tables.design import Dataset
 
 FALSE_ALARM = 0.002
 """The chance that one check warns about data that do come from the model."""

@@ -6,10 +6,10 @@ import numpy as np
 
 from bayes_ridge.api.effects import differences, level_gaps
 from bayes_ridge.arrays import Array
+from bayes_ridge.data.design import Factor
 from bayes_ridge.display import counted, number
 from bayes_ridge.reporting.analysis import Analysis, Table, listed, share
 from bayes_ridge.reporting.charts import Axis, Chart
-from bayes_ridge.tables.design import Factor
 
 MOST_PLOTTED, MOST_LISTED = 20, 1_000
 

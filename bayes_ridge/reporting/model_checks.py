@@ -89,7 +89,7 @@ def curvature(h: HeldOut) -> Finding:
         return Finding("Straightness", text, "The pattern in the data is curved, and the model is straight.")
     rows = slice(None, None, 1 + len(h.z) // 20_000)  # enough to see any bend that matters
     along = np.abs(_bend(a.data.X[rows][:, design.numeric_columns], h.z[rows], a.weights[rows]))
-    names = [name for name in design.names if name not in design.factors]
+    names = [name for name in design.names if name not in design.factors | design.constant]
     if bent := [names[j] for j in np.argsort(-along) if along[j] > -ndtri(FALSE_ALARM / (2 * len(along)))]:
         gist = f"The pattern along {listed(bent)} is curved, and the model is straight."
         return Finding("Straightness", f"{gist} {advice}", gist)

@@ -9,20 +9,20 @@ import jinja2
 import numpy as np
 
 from bayes_ridge.api import inputs
-from bayes_ridge.api.fitting import fit_dataset
+from bayes_ridge.api.fitting import fit_dataset, varying
 from bayes_ridge.api.options import Options
 from bayes_ridge.arrays import Array
+from bayes_ridge.data.design import Dataset
 from bayes_ridge.display import counted, plain
 from bayes_ridge.errors import InputError
 from bayes_ridge.exact.leave_out import leave_one_out
-from bayes_ridge.output import check_destination, replacing
+from bayes_ridge.output import check_destination, writing
 from bayes_ridge.priors import Scale
 from bayes_ridge.reporting import check_charts, model_checks, shrinkage
 from bayes_ridge.reporting.analysis import Analysis, Finding, HeldOut
 from bayes_ridge.reporting.effects import effects_section
 from bayes_ridge.reporting.methods import methods_section
 from bayes_ridge.reporting.predictions import predictions_section
-from bayes_ridge.tables.design import Dataset
 
 _FEW_ROWS = 30
 
@@ -81,13 +81,23 @@ def write_report(
     check_destination(path)
     inputs.tail_probabilities(prob)
     stage("Fitting")
-    reduction = inputs.reduce_dataset(data)
+    whole, (data, reduction) = data, varying(data, options)
+    if not data.design.width:
+        raise InputError("No predictor varies, so there is nothing to report. Add one that does.")
+    if new and data.design.constant:
+        keep = [
+            j
+            for name, _, at, _ in whole.design.spans()
+            if name not in data.design.constant
+            for j in range(at.start, at.stop)
+        ]
+        new = new[0][:, keep], new[1]
     a = Analysis(data, reduction, fit_dataset(data, reduction, options), float(prob))
     verification = None
     if verify:
         from bayes_ridge.verification.procedure import verify_dataset
 
-        verification = verify_dataset(data, options, None, 0, stage)
+        verification = verify_dataset(whole, options, None, 0, stage)
 
     stage("Checking the model")
     held = None
@@ -120,8 +130,8 @@ def write_report(
         shrinking=shrinking,
         methods=methods_section(a, command, verification),
     )
-    with replacing(path) as scratch:
-        scratch.write_text(page, encoding="utf-8", errors="backslashreplace")
+    with writing(path) as file:
+        file.write(page.encode(errors="backslashreplace"))
     return verification.verdict if verification else None
 
 

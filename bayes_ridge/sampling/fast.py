@@ -5,7 +5,8 @@ Jacobian. So a wrong change of variables can cost time, but cannot change the an
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pymc as pm
@@ -14,7 +15,6 @@ import pytensor.tensor as pt
 from bayes_ridge.arrays import Array
 from bayes_ridge.exact.spectrum import Spectrum
 from bayes_ridge.priors import Scale
-from bayes_ridge.sampling.textbook import scale_variable
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,8 @@ class FastForm:
     basis: Spectrum
     sigma: Scale
     sigma0: Scale
+    typical: dict[str, float] = field(default_factory=dict)
+    """A central value of each learned scale."""
 
     @property
     def structure(self) -> tuple[object, ...]:
@@ -40,6 +42,7 @@ class FastForm:
         for name, scale in (("sigma", self.sigma), ("sigma0", self.sigma0)):
             parts = {"": scale} if isinstance(scale, float) else {f"_{k}": v for k, v in vars(scale).items()}
             data |= {name + suffix: value for suffix, value in parts.items()}
+        data |= {f"{name}_unit": value for name, value in self.typical.items()}
         return {name: np.array(value, float, order="C") for name, value in data.items()}
 
     def model(self) -> pm.Model:
@@ -49,13 +52,13 @@ class FastForm:
             F, f, n, centre, scale, V, s, c = (
                 pm.Data(name, data[name]) for name in ("F", "f", "n", "centre", "scale", "V", "s", "c")
             )
-            sigma = scale_variable("sigma", self.sigma, pm.Data)
-            sigma0 = scale_variable("sigma0", self.sigma0, pm.Data)
+            sigma, stretch = _scale("sigma", self.sigma, data)
+            sigma0, stretch0 = _scale("sigma0", self.sigma0, data)
 
             z = pm.Flat("z", shape=(scale.shape[0],))
             precision = s**2 + (sigma / sigma0) ** 2
             mean, sd = s * c / precision, sigma / pt.sqrt(precision)
-            jacobian = pt.log(sd).sum() - pt.log(scale).sum()
+            jacobian = pt.log(sd).sum() - pt.log(scale).sum() + stretch + stretch0
             if S.rank < S.p:
                 seen = z @ V
                 scaled = V @ (mean + sd * seen) + sigma0 * (z - V @ seen)
@@ -90,3 +93,17 @@ class FastForm:
         S, lam = self.basis, (self.sigma / self.sigma0) ** 2
         seen = -S.solution(lam) * np.sqrt(S.precision(lam)) / self.sigma
         return S.V @ seen if S.rank < S.p else seen
+
+
+def _scale(name: str, prior: Scale, data: dict[str, Array]) -> tuple[Any, Any]:
+    """A scale and the log Jacobian of its coordinate x, where a learned scale is a unit times |sinh x|.
+
+    A scale that may be 0 has a long thin tail in its logarithm, on which NUTS diverges. In x, 0 is an ordinary point.
+    """
+    if isinstance(prior, float):
+        return pm.Data(name, data[name]), 0
+    x, unit = pm.Flat(f"{name}_x"), pm.Data(f"{name}_unit", data[f"{name}_unit"])
+    scale = pm.Deterministic(name, unit * pt.abs(pt.sinh(x)))
+    parameters = [pm.Data(f"{name}_{key}", data[f"{name}_{key}"]) for key in vars(prior)]
+    pm.Potential(f"{name}_prior", pm.logp(getattr(pm, type(prior).__name__).dist(*parameters), scale))
+    return scale, pt.log(unit * pt.cosh(x))

@@ -1,6 +1,5 @@
 """The mode and NUTS draws of the fast form."""
 
-import ctypes
 import math
 import warnings
 from collections.abc import Callable
@@ -18,13 +17,22 @@ from pytensor.graph.replace import clone_replace
 from bayes_ridge.arrays import EPS, Array
 from bayes_ridge.exact.draws import Draws
 from bayes_ridge.sampling.fast import FastForm
+from bayes_ridge.sampling.textbook import in_double
 
 UNCOMPILED = Mode(linker="py", optimizer=None)
 """For graphs that run a few times, where compiling would cost more than it saves."""
 
-_STATISTICS = ("diverging", "energy", "n_steps", "step_size", "depth", "logp", "mean_tree_accept")
+_STATISTICS = {
+    "diverging": "diverging", "energy": "energy", "energy_error": "energy_error", "n_steps": "n_steps",
+    "step_size": "step_size", "tree_depth": "depth", "reached_max_treedepth": "maxdepth_reached", "lp": "logp",
+    "acceptance_rate": "mean_tree_accept",
+}  # fmt: skip
+"""PyMC's name for each of nutpie's statistics."""
+
+_TYPICAL = math.asinh(1)  # where a scale's coordinate starts
 
 
+@in_double
 def find_mode(form: FastForm) -> tuple[Array, float]:
     """`pm.find_MAP` at fixed scales, started from w = 0: the coefficients and the intercept."""
     model, start = form.model(), form.origin()
@@ -85,10 +93,9 @@ def _compile(model: pm.Model) -> _Compiled:
     return _Compiled(function.vm.jit_fn, [shared.name for shared in data])
 
 
-def run_nuts(
-    form: FastForm, start: dict[str, float], draws: int, chains: int, rng: np.random.Generator
-) -> tuple[Draws, dict[str, Array]]:
-    """Draws, chain after chain, and the sampler's statistics (chain, draw). Learned scales begin near `start`."""
+@in_double
+def run_nuts(form: FastForm, draws: int, chains: int, rng: np.random.Generator) -> tuple[Draws, dict[str, Array]]:
+    """Draws, chain after chain, and the sampler's statistics (chain, draw)."""
     import nutpie
     from nutpie.compiled_pyfunc import from_pyfunc
 
@@ -96,26 +103,22 @@ def run_nuts(
         _compiled[form.structure] = _compile(form.model())
     compiled, named = _compiled[form.structure], form.data
     function, data = compiled.function, [named[name] for name in compiled.inputs]
-    centre = np.array([*map(math.log, start.values()), *np.zeros(form.basis.intercept + form.basis.p)])
+    start = form.typical
+    centre = np.array([*[_TYPICAL] * len(start), *np.zeros(form.basis.intercept + form.basis.p)])
     function(centre, *data)  # Numba loads or compiles here, not inside the sampler's thread
 
     def log_density(x: Array) -> tuple[float, Array]:
         logp, gradient, _ = function(x, *data)
         return float(logp), gradient
 
-    def start_chain() -> Callable[[Array], tuple[float, Array]]:
-        # Keep this thread's Python state: making and freeing one per gradient would take a third of the time.
-        ctypes.pythonapi.PyGILState_Ensure()
-        return log_density
-
     target = from_pyfunc(
         len(centre),
-        start_chain,
+        lambda: log_density,
         lambda *seeds: lambda x: {"results": function(x, *data)[2]},
         [np.dtype(float)],
         [(form.basis.p + 3,)],
         ["results"],
-        make_initial_point_fn=lambda seed: centre + np.random.default_rng(seed).uniform(-1, 1, len(centre)),
+        make_initial_point_fn=lambda seed: centre + np.random.default_rng(seed).uniform(-0.5, 0.5, len(centre)),
         reparameterized_names=[],
     )
     trace = nutpie.sample(
@@ -125,12 +128,12 @@ def run_nuts(
         chains=chains,
         cores=1,  # the density holds the interpreter's lock
         seed=int(rng.integers(2**32)),
-        target_accept=0.9 if start else 0.8,
+        target_accept=0.95 if start else 0.8,
         save_warmup=False,
         progress_bar=False,
     )
     if trace.posterior.sizes["draw"] < draws or trace.posterior["results"][:, -1, 0].isnull().any():
         raise KeyboardInterrupt  # nutpie swallows it, and returns what it has
     results = trace.posterior["results"].values.reshape(chains * draws, -1)
-    statistics = {name: trace.sample_stats[name].values for name in _STATISTICS}
+    statistics = {name: trace.sample_stats[own].values for name, own in _STATISTICS.items()}
     return Draws(results[:, :-3], *results[:, -3:].T), statistics

@@ -2,13 +2,26 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import wraps
 from typing import Any
 
 import numpy as np
 import pymc as pm
+import pytensor
 
 from bayes_ridge.arrays import Array
 from bayes_ridge.priors import Scale
+
+
+def in_double[**P, R](function: Callable[P, R]) -> Callable[P, R]:
+    """Run a function with PyTensor at float64, whatever the user's own setting."""
+
+    @wraps(function)
+    def wrapped(*args: P.args, **kwargs: P.kwargs) -> R:
+        with pytensor.config.change_flags(floatX="float64"):
+            return function(*args, **kwargs)
+
+    return wrapped
 
 
 def textbook_model(
@@ -44,9 +57,8 @@ def textbook_model(
     return model
 
 
-def scale_variable(name: str, scale: Scale, hold: Callable[[str, Array], Any] = lambda _, value: value) -> Any:
-    """Data for a fixed scale, or PyMC's distribution of the prior's name. `hold` wraps its parameters."""
+def scale_variable(name: str, scale: Scale) -> Any:
+    """Data for a fixed scale, or PyMC's distribution of the prior's name."""
     if isinstance(scale, float):
         return pm.Data(name, np.array(scale))
-    parameters = [hold(f"{name}_{key}", np.array(value)) for key, value in vars(scale).items()]
-    return getattr(pm, type(scale).__name__)(name, *parameters)
+    return getattr(pm, type(scale).__name__)(name, *map(np.array, vars(scale).values()))

@@ -16,6 +16,8 @@ FALSE_ALARM = 5e-5
 """The chance that one check fails correct draws, shared among all the comparisons that it makes."""
 
 _SE = "standard errors"
+_FREQUENCIES = (1, 2, 3)
+_COPIES = 0.2  # draws that were rounded for storage can coincide by chance
 _LEAST_ESS, _RHAT = 400, 1.01  # as Vehtari et al. (2021) recommend for four chains
 
 
@@ -87,6 +89,36 @@ class DrawChecks:
         z = np.abs(gap) * np.sqrt(max(ess - 3, 1) / scores.spread[upper])
         return Check("draws' joint covariance", float(z.max(initial=0)), critical(max(1, len(z)), ess), _SE)
 
+    def shape(self) -> Check:
+        """A standard Normal z has E cos kz = exp(−k²/2) and E sin kz = 0, which moments alone do not ensure.
+
+        Draws on a sphere or from a multivariate t have nearly Normal margins, so their radius is tested too.
+        """
+        radius = self.scores.radius[..., None]
+        values = np.concatenate([self.scores.values, radius], axis=-1)
+        by_radius = 1 / (1 / np.minimum(effective_size(radius), effective_size(radius**2)) + self.scores.slack)
+        ess, worst = np.append(np.minimum(self._square_ess, self._means[1] ** -2), by_radius), 0.0
+        for k in _FREQUENCIES:
+            mean, twice = np.exp(-(k**2) / 2), np.exp(-2 * k**2)
+            even = (np.cos(k * values).mean(axis=(0, 1)) - mean) / np.sqrt((1 + twice) / 2 - mean**2)
+            odd = np.sin(k * values).mean(axis=(0, 1)) / np.sqrt((1 - twice) / 2)
+            worst = max(worst, float((np.abs([even, odd]) * np.sqrt(ess)).max()))
+        return Check("draws' shape", worst, critical(2 * len(_FREQUENCIES) * len(ess), ess.min()), _SE)
+
+    def copies(self) -> list[Check]:
+        """Copied chains agree perfectly, so R-hat and the ESS are blind to them."""
+        w, joint = self.chains.w, self.scores.values[..., : len(self.scores.correlation)]
+        moved = np.concatenate([np.ones((len(w), 1), bool), (w[:, 1:] != w[:, :-1]).any(axis=-1)], axis=1)
+        repeated = 1 - len({draw.tobytes() for draw in w[moved]}) / moved.sum()
+        together = np.atleast_2d(np.corrcoef((joint - joint.mean(axis=1, keepdims=True)).reshape(len(w), -1)))
+        closest = np.nan_to_num(np.abs(together[np.triu_indices(len(w), 1)])).max(initial=0)
+        ess = np.median(self._square_ess)
+        chance = critical(len(w) ** 2, ess) / np.sqrt(ess / len(w))
+        return [
+            Check("draws that are copies", float(repeated), _COPIES, "share", diagnostic=True),
+            Check("correlation between chains", float(closest), float(np.tanh(chance)), "", diagnostic=True),
+        ]
+
     def diagnostics(self) -> list[Check]:
         series = np.concatenate([self.chains.w, *(a[..., None] for a in self.chains.others.values())], axis=-1)
         if len(series) == 1:  # R-hat needs two chains
@@ -101,6 +133,7 @@ class DrawChecks:
             Check("largest R-hat", float(rhat), limit, "", diagnostic=True),
             Check("smallest bulk ESS", float(bulk), _LEAST_ESS, "draws", diagnostic=True, at_least=True),
             Check("smallest tail ESS", float(tail), _LEAST_ESS, "draws", diagnostic=True, at_least=True),
+            *self.copies(),
         ]
         if self.chains.divergences is not None:
             checks.append(Check("divergences", self.chains.divergences, 0, "draws", diagnostic=True))

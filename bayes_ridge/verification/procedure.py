@@ -8,14 +8,14 @@ import numpy as np
 
 from bayes_ridge import limits
 from bayes_ridge.api import inputs
-from bayes_ridge.api.fitting import fit_dataset
+from bayes_ridge.api.fitting import fit_dataset, varying
 from bayes_ridge.api.options import Options
 from bayes_ridge.api.posterior import Posterior
 from bayes_ridge.arrays import Array, frozen
+from bayes_ridge.data.design import Dataset
 from bayes_ridge.errors import InputError
 from bayes_ridge.exact.refinement import refine
 from bayes_ridge.priors import Scale
-from bayes_ridge.tables.design import Dataset
 from bayes_ridge.verification.monte_carlo import DrawChecks
 from bayes_ridge.verification.reading import read_chains
 from bayes_ridge.verification.results import Check, Control, DrawsVerdict, Penalty, Verification
@@ -71,15 +71,15 @@ def check_draws(
     options = Options.of(sigma, sigma0, fit_intercept, standardize)
     data = inputs.prepare(X, y, sample_weight)
     _require_few_columns(data)
-    posterior = fit_dataset(data, inputs.reduce_dataset(data), options)
+    posterior = fit_dataset(*varying(data, options), options)
     judge = DrawChecks(read_chains(draws, posterior), posterior)
     with np.errstate(all="ignore"):  # draws that never move have no variance, and fail for it
-        checks, power = [judge.means(), judge.variances(), judge.correlations()], judge.power()
+        checks, power = [judge.means(), judge.variances(), judge.correlations(), judge.shape()], judge.power()
         if judge.scores.whiten is not None:
             lam = float(posterior.mixture.scales.lattice.lam[0])
             checks.append(judge.recovered_penalty(lam))
             power["lam"] = judge.detectable_penalty(lam, _sensitivity(posterior, lam))
-        return DrawsVerdict((*checks, *judge.diagnostics()), power)
+        return DrawsVerdict((*checks, *judge.diagnostics()), power, posterior.assumptions)
 
 
 def verify_dataset(
@@ -92,7 +92,7 @@ def verify_dataset(
     """`verify` on prepared rows. `stage` hears what is about to be done."""
     claim, rng = None if claim is None else inputs.penalty(claim), inputs.generator(seed)
     _require_few_columns(data)
-    reduction = inputs.reduce_dataset(data)
+    data, reduction = varying(data, options)
     posterior = fit_dataset(data, reduction, options)
     S, scales, design = posterior.spectrum, posterior.mixture.scales, data.design
     medians = {name: float(scales.quantiles(name, np.array([0.5]))[0]) for name in ("sigma", "sigma0")}
@@ -115,8 +115,8 @@ def verify_dataset(
     stage("Finding the MAP")
     scatter = reduction.scatter(S.intercept)
     mode = find_mode(FastForm(scatter, S, sigma, sigma0))
-    as_given = FastForm(scatter, S, posterior.sigma_prior, posterior.sigma0_prior)
-    density = rounding.compare_densities(data, as_given, learned, rng)
+    as_given = FastForm(scatter, S, posterior.sigma_prior, posterior.sigma0_prior, learned)
+    density = rounding.compare_densities(data, as_given, rng)
     stage("Sampling with NUTS (the first run also compiles it)")
     idata_fixed, judge = run_nuts(fixed)
     tolerance, mean = rounding.mode_tolerance(S, sigma, lam, mode[0]), design.to_columns(fixed.coef)
@@ -129,7 +129,15 @@ def verify_dataset(
 
     with np.errstate(divide="ignore"):
         closed_form, by_map, by_draws = test(claim)
-        checks = [*by_map, density, *by_draws, judge.variances(), judge.correlations(), *judge.diagnostics()]
+        checks = [
+            *by_map,
+            density,
+            *by_draws,
+            judge.variances(),
+            judge.correlations(),
+            judge.shape(),
+            *judge.diagnostics(),
+        ]
         wrong = {"λ/2": lam / 2, "2λ": 2 * lam} | ({"nλ": S.n * lam} if S.n != 1 else {})
         controls = [
             Control(name, value, *(not all(check.passed for check in route) for route in test(value)[1:]))
@@ -148,11 +156,12 @@ def verify_dataset(
     if learned:
         stage("Sampling with the scales learned (the first run also compiles it)")
         idata, free = run_nuts(posterior)
-        found = [free.means(), free.variances(), free.correlations(), *free.diagnostics()]
+        found = [free.means(), free.variances(), free.correlations(), free.shape(), *free.diagnostics()]
         checks += [replace(check, name=f"scales learned: {check.name}") for check in found]
     return Verification(
         checks=tuple(checks),
         detectable=detectable,
+        model=posterior.assumptions,
         feature_names=design.feature_names,
         closed_form=frozen(design.to_features(closed_form)),
         map=frozen(design.to_features(mode[0])),

@@ -19,10 +19,7 @@ def read_chains(draws: Any, posterior: Posterior) -> Chains:
         draws = draws.children.get("posterior", draws)
     if hasattr(draws, "data_vars"):
         if "w" not in draws.data_vars:
-            raise InputError(
-                f"The draws have no variable 'w', only {quoted(draws.data_vars)}. Rename the coefficients, or "
-                "give them as an array (chain, draw, p)."
-            )
+            draws = _from_bambi(draws, posterior)
         scales = [name for name in ("sigma", "sigma0") if posterior.mixture.scales.fixed(name) is None]
         wanted = ["intercept"] * posterior.spectrum.intercept + scales
         others = {name: _values(name, draws[name]) for name in wanted if name in draws.data_vars}
@@ -37,6 +34,37 @@ def read_chains(draws: Any, posterior: Posterior) -> Chains:
         if sorted(labels) == sorted(names):
             w = w[..., np.argsort(labels)[np.argsort(np.argsort(names))]]
     return Chains(posterior.design.to_columns(w), others, divergences)
+
+
+def _from_bambi(draws: Any, posterior: Posterior) -> Any:
+    """Draws with one variable for each column, and each category as differences from its first level."""
+    import xarray as xr
+
+    design = posterior.design
+    if absent := [name for name in design.names if name not in draws.data_vars]:
+        raise InputError(
+            f"The draws have no variable 'w', nor one for {quoted(absent)}, but only {quoted(draws.data_vars)}. "
+            "Rename the coefficients, or give them as an array (chain, draw, p)."
+        )
+    intercept = next((_values(name, draws[name]) for name in ("Intercept", "intercept") if name in draws), None)
+    parts = []
+    for name in design.names:
+        values = np.atleast_3d(_values(name, draws[name]))
+        if factor := design.factors.get(name):
+            labels = [
+                str(label) for dim in draws[name].dims if dim not in ("chain", "draw") for label in draws[dim].values
+            ]
+            if len(labels) < len(factor.levels) - 1 or (factor.codes(labels) < 0).any():
+                raise InputError(f"The draws of {name!r} must be labelled with its levels, {quoted(factor.levels)}.")
+            levels = np.zeros((*values.shape[:2], len(factor.levels)))
+            levels[..., factor.codes(labels)] = values
+            values = levels - levels.mean(axis=-1, keepdims=True)
+            intercept = None if intercept is None else intercept + levels.mean(axis=-1)
+        parts.append(values)
+    found = {name: draws[name] for name in ("sigma", "sigma0") if name in draws and name not in design.names}
+    if intercept is not None:
+        found["intercept"] = ("chain", "draw"), intercept
+    return xr.Dataset(found | {"w": (("chain", "draw", "feature"), np.concatenate(parts, axis=-1))})
 
 
 def _values(name: str, draws: Any) -> Array:

@@ -63,6 +63,7 @@ class Control:
 class _Verdict:
     checks: tuple[Check, ...]
     detectable: dict[str, float]
+    model: str
 
     @property
     def verdict(self) -> Literal["pass", "fail", "inconclusive"]:
@@ -73,7 +74,9 @@ class _Verdict:
 
     def raise_unless_passed(self) -> None:
         if self.verdict != "pass":
-            raise VerificationError(f"{self.conclusion}\n\n{table(*self.check_cells())}")
+            raise VerificationError(
+                f"{self.conclusion}\nThe model assumed: {plain(self.model)}.\n\n{table(*self.check_cells())}"
+            )
 
     @property
     def conclusion(self) -> str:
@@ -84,7 +87,9 @@ class _Verdict:
     def to_dict(self) -> dict[str, Any]:
         """The result as strict JSON types, at full precision."""
         checks = [asdict(check) | {"passed": check.passed} for check in self.checks]
-        return json_ready({"verdict": self.verdict, "checks": checks, "detectable": self.detectable})
+        return json_ready(
+            {"verdict": self.verdict, "model": self.model, "checks": checks, "detectable": self.detectable}
+        )
 
     def check_cells(self) -> tuple[list[str], list[list[str]]]:
         """The checks as a header and rows of text."""
@@ -120,7 +125,7 @@ class DrawsVerdict(_Verdict):
         return (
             f"{table(*self.check_cells())}\n\nThese draws could have shown a shift of {number(d['mean'], 2)} sd, an "
             f"error of {_share(d['sd'])} in an sd{lam}, or a stray correlation of {number(d['correlation'], 2)}."
-            f"\n\n{self.conclusion}"
+            f"\n\nThe model assumed: {plain(self.model)}.\n{self.conclusion}"
         )
 
 
@@ -198,7 +203,7 @@ class Verification(_Verdict):
             table(["λ", "value", "smallest error it could show"], recovered),
             table(["Wrong penalty", "value", "MAP", "draws"], controls) if self.controls else "",
             table(*self.check_cells()),
-            self.conclusion,
+            f"The model assumed: {plain(self.model)}.\n{self.conclusion}",
         ]
         return "\n\n".join(filter(None, sections))
 

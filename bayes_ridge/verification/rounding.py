@@ -6,11 +6,12 @@ import numpy as np
 
 from bayes_ridge.api.fitting import model_for
 from bayes_ridge.arrays import EPS, Array, blocks, squared_norms
+from bayes_ridge.data.design import Dataset
 from bayes_ridge.exact.reduction import TRUSTED_EIGENVALUE
 from bayes_ridge.exact.spectrum import Spectrum
 from bayes_ridge.sampling.fast import FastForm
 from bayes_ridge.sampling.inference import UNCOMPILED
-from bayes_ridge.tables.design import Dataset
+from bayes_ridge.sampling.textbook import in_double
 from bayes_ridge.verification.results import Check
 
 
@@ -66,7 +67,8 @@ def penalty_from_mode(data: Dataset, S: Spectrum, coef: Array) -> float:
     return float(pull / (w @ w)) if w.any() else math.nan
 
 
-def compare_densities(data: Dataset, form: FastForm, typical: dict[str, float], rng: np.random.Generator) -> Check:
+@in_double
+def compare_densities(data: Dataset, form: FastForm, rng: np.random.Generator) -> Check:
     """The fast form's log density, less its Jacobian, against the textbook model's on the original rows."""
     S, fast = form.basis, form.model()
     textbook = model_for(data, S, form.sigma, form.sigma0)
@@ -79,11 +81,12 @@ def compare_densities(data: Dataset, form: FastForm, typical: dict[str, float], 
 
     results = []
     for reach in (1, 1, 30):  # within the posterior, and far outside it
-        scales = {name: value * math.exp(rng.normal(0, 0.3)) for name, value in typical.items()}
+        scales = {name: value * math.exp(rng.normal(0, 0.3)) for name, value in form.typical.items()}
         logs = {f"{name}_log__": np.array(math.log(value)) for name, value in scales.items()}
+        free = {f"{name}_x": np.arcsinh(value / form.typical[name]) for name, value in scales.items()}
         level = {"level": np.array(reach * rng.normal())} if S.intercept else {}
-        density, coef, at_zero = evaluate({"z": reach * rng.standard_normal(S.p), **level, **logs})
-        point = {"w_coded" if data.design.factors else "w": coef, **logs}
+        density, coef, at_zero = evaluate({"z": reach * rng.standard_normal(S.p), **level, **free})
+        point = {"w_coded" if "w_coded" in textbook.named_vars else "w": coef, **logs}
         expected = float(reference(point | ({"intercept": at_zero} if S.intercept else {})))
 
         sigma = form.sigma if isinstance(form.sigma, float) else scales["sigma"]

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import chdtr, ndtri
 
 from bayes_ridge.api.posterior import Posterior
-from bayes_ridge.arrays import Array
+from bayes_ridge.arrays import Array, squared_norms
 from bayes_ridge.exact.draws import draw_posterior
 from bayes_ridge.exact.mixture import Linear
 
@@ -28,6 +28,8 @@ class Scores:
 
     Attributes
     ----------
+    radius : (chain, draw)
+        The score of each draw's distance from the centre, in the first j scores.
     correlation, spread : (j, j)
         For the first j scores, their true correlations and the variance of their products.
     slack : float
@@ -37,6 +39,7 @@ class Scores:
     """
 
     values: Array
+    radius: Array
     correlation: Array
     spread: Array
     slack: float = 0.0
@@ -64,7 +67,9 @@ def score(chains: Chains, posterior: Posterior) -> Scores:
         along = sigma / np.sqrt(np.append(S.precision(lam)[seen], np.full(unseen.shape[1], lam)))
         each = np.sqrt(posterior.mixture.variance(Linear(S.V, S.untouched()))) / S.scale
         sd = np.concatenate([along, [sigma / np.sqrt(S.n)] * len(names), each])
-        return Scores(values / sd, np.eye(joint), np.ones((joint, joint)), whiten=basis / along)
+        values = np.divide(values, sd)
+        radius = ndtri(chdtr(joint, squared_norms(values[..., :joint])).clip(1e-16, 1 - 1e-16))
+        return Scores(values, radius, np.eye(joint), np.ones((joint, joint)), whiten=basis / along)
 
     # With a scale learned the posterior is not Normal, so each score is a rank among exact draws.
     n_draws = values[..., 0].size
@@ -76,4 +81,5 @@ def score(chains: Chains, posterior: Posterior) -> Scores:
         values[..., k] = np.interp(values[..., k], column[order], normal)
         column[order] = normal
     own = reference[:joint]
-    return Scores(values, np.atleast_2d(np.corrcoef(own)), own**2 @ own.T**2 / size, slack=1 / size)
+    radius = np.interp(squared_norms(values[..., :joint]), np.sort(squared_norms(own.T)), normal)
+    return Scores(values, radius, np.atleast_2d(np.corrcoef(own)), own**2 @ own.T**2 / size, slack=1 / size)

@@ -8,10 +8,10 @@ from tests.oracles import brute_force
 from tests.problems import design, diabetes, mixed_frame, simulate
 
 
-def refitted(post, X, y, rows):
+def refitted(X, y, rows, options):
     """log p(yᵢ | the others) as a ratio of evidences, each by brute force."""
-    whole = brute_force(post, X, y, nodes=200).log_evidence
-    return [whole - brute_force(post, np.delete(X, i, 0), np.delete(y, i), nodes=200).log_evidence for i in rows]
+    whole = brute_force(X, y, 200, **options).log_evidence
+    return [whole - brute_force(X, y, 200, without=i, **options).log_evidence for i in rows]
 
 
 @pytest.mark.parametrize("options", [{}, {"sigma": 0.8}, {"sigma0": 0.4, "fit_intercept": False}], ids=str)
@@ -21,7 +21,7 @@ def test_loo_agrees_with_refits(kind, options):
     post = br.fit(X, y, **options)
     found = post.loo(X, y).elpd_i.to_numpy()
     rows = [0, 1, 2, *np.argsort(found)[:3]]
-    np.testing.assert_allclose(found[rows], refitted(post, X, y, rows), rtol=0, atol=1e-6)
+    np.testing.assert_allclose(found[rows], refitted(X, y, rows, options), rtol=0, atol=1e-6)
 
 
 @pytest.mark.parametrize("size", [6, 100, 1e7])

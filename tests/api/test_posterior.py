@@ -28,7 +28,7 @@ def assert_agrees(found, expected):
 
 def assert_matches_brute_force(X, y, nodes=250, **options):
     post = br.fit(X, y, **options)
-    oracle, summary = brute_force(post, X, y, nodes=nodes), post.summary()
+    oracle, summary = brute_force(X, y, nodes, **options), post.summary()
     for j in (0, X.shape[1] - 1):
         assert_agrees(summary.iloc[j], oracle.linear(np.eye(X.shape[1])[j]))
     if options.get("fit_intercept", True):
@@ -69,7 +69,7 @@ def test_the_quantiles_of_lam(kind):
 
     X, y = design(kind)
     post = br.fit(X, y)
-    oracle = brute_force(post, X, y)
+    oracle = brute_force(X, y)
     u, v = oracle.axes
     for q, lam in zip(QUANTILES, post.summary().loc["lam"].iloc[2:], strict=True):
         cdf = make_interp_spline(u, oracle.grid, k=7).antiderivative()
@@ -120,7 +120,7 @@ def test_many_rows_at_once_match_one_at_a_time(shape):
 def test_the_covariance_gives_the_variance_of_any_combination(kind):
     X, y = design(kind)
     post, x = br.fit(X, y), np.cos(np.arange(X.shape[1]))
-    assert x @ post.cov() @ x == pytest.approx(brute_force(post, X, y, nodes=250).linear(x)[1] ** 2, rel=1e-7)
+    assert x @ post.cov() @ x == pytest.approx(brute_force(X, y, nodes=250).linear(x)[1] ** 2, rel=1e-7)
     np.testing.assert_allclose(np.diag(post.cov()), post.coef_sd**2, rtol=1e-10)
 
 

@@ -125,7 +125,7 @@ def test_frames_name_what_is_wrong():
     for cause, frame in {
         "no column 'area'": X.drop(columns="area"),
         "'west' on row 1.*not seen": X.assign(region="west"),
-        "missing values.*'region', row 3": X.assign(region=X.region.mask(X.index == 2)),
+        "missing values.*'region', first in row 3": X.assign(region=X.region.mask(X.index == 2)),
         "must be a data frame": np.ones((2, 5)),
     }.items():
         with pytest.raises(br.InputError, match=cause):
@@ -135,7 +135,7 @@ def test_frames_name_what_is_wrong():
 def test_what_is_no_predictor_is_left_out_aloud():
     X, y = mixed_frame()
     more = X.assign(id=range(120), seen=pd.date_range("2024", periods=120), owner=[f"owner {k}" for k in range(120)])
-    with pytest.warns(UserWarning, match="'id': an identifier.*'seen': a date.*'owner': free text"):
+    with pytest.warns(UserWarning, match="'id', 'owner': an identifier.*'seen': a date"):
         post = br.fit(more, y)
     pd.testing.assert_frame_equal(post.predict(more), br.fit(X, y).predict(X))
 

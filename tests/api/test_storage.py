@@ -81,7 +81,7 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
         raise OSError(28, "No space left on device")
 
     with monkeypatch.context() as patch, pytest.raises(br.InputError, match="No space"):
-        patch.setattr(h5netcdf.File, "create_variable", full)
+        patch.setattr("os.fsync", full)
         post.save(path)
     assert (path.read_text(), list(tmp_path.iterdir())) == ("precious", [path])
     post.save(path)

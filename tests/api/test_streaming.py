@@ -1,6 +1,7 @@
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from distributed import Client, LocalCluster
@@ -77,3 +78,21 @@ def test_dask_on_a_real_cluster():
         assert_equal_fits(found, br.fit(frame, price, sample_weight=np.arange(6000) % 3))
         with pytest.raises(br.InputError, match="NaN"):
             br.fit(blocks * np.nan, y)
+
+
+@pytest.mark.parametrize(
+    "shuffle", [lambda t: t.set_index("k"), lambda t: t.sort_values("k"), lambda t: t.shuffle("k")]
+)
+def test_a_shuffled_dask_frame_stays_paired(shuffle, tmp_path):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.standard_normal((4000, 3)), columns=list("abc"))
+    frame = frame.assign(y=frame @ np.array([1, 2, 3]) + rng.standard_normal(4000), k=rng.integers(0, 20, 4000))
+    table, columns = shuffle(dd.from_pandas(frame, npartitions=8)), list("abc")
+    expected = br.ridge(frame[columns], frame.y, 1).coef
+    np.testing.assert_allclose(br.ridge(table[columns], table.y, 1).coef, expected)
+    np.testing.assert_allclose(br.fit(table[columns], table.y, sigma=1, sigma0=1).coef, expected)
+    np.testing.assert_allclose(br.BayesRidge(sigma=1, sigma0=1).fit(table[columns], table.y).coef_, expected)
+    for call in (br.fit, lambda X, y: br.ridge(X, y, 1)):
+        for y in (table.y, table.y.values):
+            with pytest.raises(br.InputError, match="shuffled"):
+                call(table[columns].values, y)

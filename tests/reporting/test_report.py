@@ -130,8 +130,8 @@ def test_categories_far_rows_and_the_cross_check(page):
         (design("tall"), {"sample_weight": np.linspace(0, 3, 40)}),
         (([1, 2, 3], [1, 3, 2]), {}),
         (([1, 2, 3], [5, 5, 5]), {"sigma": 1, "sigma0": 1}),
-        (([[1, 1]], [3]), {"sigma": 1, "sigma0": 1}),
-        ((pd.DataFrame({"a": [1.0, 1, 1, 1, 1], "b": list("uuuuu")}), [1, 3, 2, 5, 4]), {}),
+        (([[1, 1]], [3]), {"sigma": 1, "sigma0": 1, "fit_intercept": False}),
+        ((pd.DataFrame({"a": [1.0, 1, 1, 1, 1], "b": list("uuuuu"), "c": range(5)}), [1, 3, 2, 5, 4]), {}),
         (simulate(200_000, 3), {}),
     ],
 )
@@ -140,6 +140,11 @@ def test_awkward_problems_give_a_whole_small_page(page, rows, options):
     assert text.rstrip().endswith("</html>")
     assert not re.search(r"\bnan\b", text)
     assert len(text) < 400_000
+
+
+def test_with_nothing_that_varies_there_is_no_report(page):
+    with pytest.raises(br.InputError, match="No predictor varies"):
+        page(pd.DataFrame({"b": list("uuuuu")}), [1, 3, 2, 5, 4])
 
 
 def test_its_command_reproduces_it(cli, tmp_path, monkeypatch):

@@ -2,10 +2,11 @@ import os
 
 import numpy as np
 import pytest
+import xarray as xr
 from scipy.signal import lfilter
 
 import bayes_ridge as br
-from tests.problems import design, diabetes, gasoline
+from tests.problems import design, diabetes, gasoline, mixed_frame
 
 CASES = {
     "diabetes": (diabetes, {"sigma": 54, "sigma0": 10}),
@@ -108,3 +109,47 @@ def test_divergences_make_it_inconclusive():
 def test_unusable_draws(draws, cause):
     with pytest.raises(br.InputError, match=cause):
         Case("diabetes").check(draws)
+
+
+SHAPES = {
+    "two points": lambda rng, size: rng.choice([-1.0, 1.0], size),
+    "uniform": lambda rng, size: rng.uniform(-(3**0.5), 3**0.5, size),
+    "laplace": lambda rng, size: rng.laplace(0, 0.5**0.5, size),
+    "skewed": lambda rng, size: (rng.gamma(4, size=size) - 4) / 2,
+    "sphere": lambda rng, size: (z := rng.standard_normal(size)) / np.sqrt((z**2).mean(axis=-1, keepdims=True)),
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_the_right_moments_in_the_wrong_shape_fail(shape):
+    case = Case("diabetes")
+    values, vectors = np.linalg.eigh(case.precision)
+    z = SHAPES[shape](np.random.default_rng(0), (4, 1000, 10))
+    verdict = case.check(case.mean + z / np.sqrt(values) @ vectors.T)
+    assert verdict.verdict == "fail" and "draws' shape" in verdict.conclusion
+
+
+@pytest.mark.parametrize("copy", ["whole", "one pair", "reversed", "jittered"])
+def test_copied_chains_do_not_pass(copy):
+    case = Case("diabetes")
+    draws = case.draws(0)
+    draws[1] = draws[0, ::-1] if copy == "reversed" else draws[0] * (1 + 1e-6 * (copy == "jittered"))
+    verdict = case.check(draws[[0, 0, 0, 0]] if copy == "whole" else draws)
+    assert {c.name for c in verdict.checks if not c.passed} & {"draws that are copies", "correlation between chains"}
+
+
+def test_bambis_layout():
+    X, y = mixed_frame()
+    X, options = X.drop(columns="garden"), {"sigma0": np.inf}
+    ours = br.fit(X, y, **options).sample(seed=0).posterior
+    w = {name: ours["w"].sel(feature=name, drop=True) for name in ours["feature"].to_numpy()}
+    first = w["region[east coast]"]
+    region = xr.concat([w["region[south]"] - first, w["region[north]"] - first], "region_dim")
+    theirs = xr.Dataset({
+        "Intercept": ours["intercept"] + first, "sigma": ours["sigma"], "rooms": w["rooms"], "area": w["area"],
+        "region": region.assign_coords(region_dim=["south", "north"]),
+    })  # fmt: skip
+    verdict = br.check_draws(theirs, X, y, **options)
+    assert verdict.verdict == "pass"
+    assert "The model assumed: Normal noise, a flat intercept" in repr(verdict)
+    assert br.check_draws(theirs.assign(Intercept=ours["intercept"]), X, y, **options).verdict == "fail"

@@ -141,3 +141,23 @@ def test_no_false_alarm_on_wide_badly_scaled_data_under_a_vague_prior(sigma0):
     rng = np.random.default_rng(0)
     X, y = rng.standard_normal((8, 40)) * np.logspace(-4, 4, 40), rng.standard_normal(8)
     assert br.verify(X, y, sigma=1, sigma0=sigma0).verdict != "fail"
+
+
+@pytest.mark.parametrize(("n", "p"), [(10, 20), (12, 30), (20, 50), (30, 100)])
+def test_it_passes_on_small_wide_data_with_the_default_scales(n, p):
+    br.verify(*simulate(n, p, seed=n)).raise_unless_passed()
+
+
+def test_it_passes_when_pytensor_is_set_to_single_precision():
+    import pytensor
+
+    with pytensor.config.change_flags(floatX="float32"):
+        br.verify(*design("tall"), sigma=br.HalfNormal(2), sigma0=1.0).raise_unless_passed()
+
+
+def test_the_samplers_statistics_have_pymcs_names():
+    idata = br.fit(*design("tall"), sigma=1, sigma0=1).sample(method="nuts", seed=0)
+    assert {"lp", "tree_depth", "acceptance_rate"} <= set(idata.sample_stats)
+    assert {"divergent", "treedepth", "bfmi"} <= set(
+        az.diagnose(idata, show_diagnostics=False, return_diagnostics=True)[1]
+    )

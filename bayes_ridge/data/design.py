@@ -3,6 +3,7 @@
 import difflib
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
@@ -27,20 +28,12 @@ def fold(text: str) -> str:
 
 
 def _value(label: str) -> object:
-    """What a level stands for, however a file format spells it: True or true, 0.5 or 0,50."""
+    """What a level stands for, however a file format spells it: True, true or 1; 0.5 or 0,50."""
     text = tidy(label)
     thousands = re.fullmatch(r"-?[1-9]\d{0,2}[.,]\d\d0", text)  # 1,000 must not pass for 1
     if re.fullmatch(r"-?\d+([.,]\d*)?", text) and not thousands:
         return Decimal(text.replace(",", "."))
-    return fold(text) if fold(text) in ("true", "false") else text
-
-
-def weight_notes(total: float, n_rows: int) -> list[str]:
-    if total > 1.001 or n_rows < 3:
-        return []
-    return [
-        f"Weights are counts, and these sum to {total:.3g}, so the {n_rows:,} rows say no more than one. Rescale them."
-    ]
+    return {"true": Decimal(1), "false": Decimal(0)}.get(fold(text), text)
 
 
 def find_columns(wanted: Sequence[str], names: Sequence[str], remedy: str = "") -> list[str]:
@@ -64,29 +57,30 @@ def find_columns(wanted: Sequence[str], names: Sequence[str], remedy: str = "") 
 
 @dataclass(frozen=True)
 class Factor:
-    """The levels of a categorical column. Letter case tells them apart only if `exact`."""
+    """The levels of a categorical column. With `any_case`, letter case and spacing do not tell them apart."""
 
     levels: tuple[str, ...]
-    exact: bool = False
+    any_case: bool = False
 
     @classmethod
-    def of(cls, name: str, labels: Sequence[str], exact: bool) -> "Factor":
+    def of(cls, name: str, labels: Sequence[str], any_case: bool) -> "Factor":
         """The distinct levels among `labels`, sorted, each under its first spelling."""
-        spelling = {(tidy if exact else fold)(label): tidy(label) for label in reversed(labels)}
+        spelling = {fold(label) if any_case else label: label for label in reversed(labels)}
         if len(spelling) > limits.LEVELS:
             raise InputError(
                 f"Column {name!r} has more than {limits.LEVELS:,} different values, the limit for a category. "
                 "Drop it, or group its values."
             )
-        return cls(tuple(spelling[key] for key in sorted(spelling)), exact)
+        return cls(tuple(sorted(spelling.values(), key=lambda label: (fold(label), label))), any_case)
 
     def codes(self, labels: Sequence[str]) -> Array:
         """The position of each label among the levels, or −1."""
-        key = tidy if self.exact else fold
+        key = fold if self.any_case else str
         position = {key(level): k for k, level in enumerate(self.levels)}
         if not all(key(label) in position for label in labels):
             values = [_value(level) for level in self.levels]
-            unique = {value: k for k, value in enumerate(values) if values.count(value) == 1}
+            count = Counter(values)
+            unique = {value: k for k, value in enumerate(values) if count[value] == 1}
             position = {key(label): unique.get(_value(label), -1) for label in labels} | position
         return np.array([position[key(label)] for label in labels], dtype=int)
 
@@ -112,6 +106,8 @@ class Design:
     named: bool = True
     missing: tuple[str, ...] = ()
     decimal_comma: bool = False
+    constant: dict[str, float] = field(default_factory=dict)
+    """Numeric predictors that did not vary beside an intercept. Each is a feature, always 0, and no column."""
 
     @classmethod
     def unnamed(cls, width: int) -> "Design":
@@ -119,14 +115,16 @@ class Design:
 
     @property
     def width(self) -> int:
-        return len(self.names) + sum(len(factor.levels) - 2 for factor in self.factors.values())
+        return len(self.names) - len(self.constant) + sum(len(factor.levels) - 2 for factor in self.factors.values())
 
     def spans(self) -> Iterator[tuple[str, Factor | None, slice, slice]]:
         """Each predictor's name, levels, columns and features."""
         column = feature = 0
         for name in self.names:
             factor = self.factors.get(name)
-            columns, features = (len(factor.levels) - 1, len(factor.levels)) if factor else (1, 1)
+            columns, features = (
+                (len(factor.levels) - 1, len(factor.levels)) if factor else (int(name not in self.constant), 1)
+            )
             yield name, factor, slice(column, column + columns), slice(feature, feature + features)
             column, feature = column + columns, feature + features
 
@@ -142,31 +140,29 @@ class Design:
 
     @cached_property
     def numeric_columns(self) -> Array:
-        return self._is_numeric(spare=1)
+        return np.array([not f for _, f, at, _ in self.spans() for _ in range(at.start, at.stop)], bool)
 
     @cached_property
     def numeric_features(self) -> Array:
-        return self._is_numeric(spare=0)
+        return np.array(
+            [not f and n not in self.constant for n, f, _, at in self.spans() for _ in range(at.start, at.stop)]
+        )
 
-    def _is_numeric(self, spare: int) -> Array:
-        if not self.factors:
-            return np.ones(len(self.names), bool)
-        sizes = [len(factor.levels) - spare if factor else 1 for _, factor, _, _ in self.spans()]
-        return np.repeat([name not in self.factors for name in self.names], sizes)
+    def _blocks(self) -> Iterator[tuple[Array, slice, slice]]:
+        for name, factor, columns, features in self.spans():
+            yield factor.contrasts if factor else np.ones((1, int(name not in self.constant))), columns, features
 
     def to_features(self, values: Array) -> Array:
         """Coefficients of the columns, along the last axis, as coefficients of the features."""
-        if not self.factors:
+        if not self.factors and not self.constant:
             return values
-        parts = (values[..., at] @ f.contrasts.T if f else values[..., at] for _, f, at, _ in self.spans())
-        return np.concatenate(list(parts), axis=-1)
+        return np.concatenate([values[..., at] @ block.T for block, at, _ in self._blocks()], axis=-1)
 
     def to_columns(self, values: Array) -> Array:
         """The inverse of `to_features`."""
-        if not self.factors:
+        if not self.factors and not self.constant:
             return values
-        parts = (values[..., at] @ f.contrasts if f else values[..., at] for _, f, _, at in self.spans())
-        return np.concatenate(list(parts), axis=-1)
+        return np.concatenate([values[..., at] @ block for block, _, at in self._blocks()], axis=-1)
 
     def union(self, other: "Design") -> "Design":
         """The same predictors with the levels of both designs."""
@@ -176,7 +172,7 @@ class Design:
                 f"{quoted(other.names)} in another. Give every batch the same columns."
             )
         factors = {
-            name: Factor.of(name, factor.levels + other.factors[name].levels, factor.exact)
+            name: Factor.of(name, factor.levels + other.factors[name].levels, factor.any_case)
             for name, factor in self.factors.items()
         }
         return self if factors == self.factors else replace(self, factors=factors)
@@ -205,3 +201,4 @@ class Dataset:
     notes: tuple[str, ...] = ()
     lines: Array | None = None
     """Where each row stood in the user's table, if not at its own position."""
+    place: str = "row"

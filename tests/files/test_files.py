@@ -5,30 +5,13 @@ import pandas as pd
 import pytest
 
 import bayes_ridge as br
-from bayes_ridge.tables import delimited, files
-from bayes_ridge.tables.watch import Totals
+from bayes_ridge.files import delimited, parquet
 from tests.problems import mixed_frame, shared
 
 X, Y = mixed_frame(60)
 TABLE = X.assign(price=Y)
 CLEAN = TABLE.to_csv(index=False)
 HEADER, *ROWS = CLEAN.splitlines()
-
-
-@pytest.fixture
-def fit_file(cli, tmp_path):
-    """Fit a file, or text saved as one. Returns the JSON, or the error message."""
-
-    def fit(content, *options, target="price"):
-        path = content
-        if isinstance(content, str | bytes):
-            path = tmp_path / "table.csv"
-            path.write_bytes(content.encode() if isinstance(content, str) else content)
-        run = cli("fit", path, f"--target={target}", "--json", *options)
-        assert run.status in (0, 2)
-        return run.err if run.status else json.loads(run.out)
-
-    return fit
 
 
 def assert_fits(found, X, y):
@@ -64,13 +47,13 @@ SAVED_AS = {
     "empty columns": joined(*(f",{line},," for line in [HEADER, *ROWS])),
     "trailing separators": joined(HEADER, *(f"{row}," for row in ROWS)),
     "stray spaces": CLEAN.replace(",", " ,  "),
-    "letter case": joined(HEADER.upper(), *(row.title() if k % 3 else row for k, row in enumerate(ROWS))),
     "row names": TABLE.to_csv(),
     "R's row names": TABLE.to_csv(index_label=False),
     "identifiers": TABLE.assign(house_id=np.arange(60) * 7, No=range(60), owner=[f"P{k}" for k in range(60)]).to_csv(),
     "dates": TABLE.assign(sold=["3 Jan 2024", "9 Feb 2024"] * 30, seen=["2024-01-31", "2024-02-01"] * 30).to_csv(),
     "thousands and currency": TABLE.assign(price=Y.map("${:,.2f}".format)).to_csv(index=False),
     "total and footnote": joined(HEADER, *ROWS, "Total,,200,,99999", "", "Prices are in euros"),
+    "subtotals": joined(HEADER, *ROWS[:20], sums(TABLE[:20], "East Total"), *ROWS[20:], sums(TABLE[20:], "Subtotal")),
     "an unlabelled sum": joined(HEADER, *ROWS, sums(TABLE, "")),
     "a sum under any label": joined(HEADER, *ROWS, sums(TABLE, "合計")),
     "statistics at the end": joined(HEADER, *ROWS, "9,Mean,3,,7", "9,SD,3,,7"),
@@ -110,20 +93,20 @@ def test_parquet_and_excel(fit_file, tmp_path):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (CLEAN.replace(ROWS[4], "about 90" + ROWS[4][ROWS[4].index(",") :]), "line 6 has 'about 90'"),
+        (CLEAN.replace(ROWS[4], "about 90" + ROWS[4][ROWS[4].index(",") :]), "'about 90' on line 6"),
         (CLEAN.replace(ROWS[4], ROWS[4] + ",7"), "Line 6 has 6 values"),
         (CLEAN.replace(ROWS[4], ROWS[4].partition(",")[2]), "Line 6 has 4 value"),
         (CLEAN.replace(ROWS[4], '"' + ROWS[4]), "Line 6 opens a quote"),
-        (CLEAN.replace(ROWS[4], "inf" + ROWS[4][ROWS[4].index(",") :]), "infinite on line 6"),
+        (CLEAN.replace(ROWS[4], "inf" + ROWS[4][ROWS[4].index(",") :]), "infinite value in line 6"),
         (TABLE.assign(area=X.area.map("{} m2".format).str[:-1]).to_csv(), "numbers with a unit"),
         (CLEAN.replace("rooms", "area"), "More than one column is called 'area'"),
         (CLEAN.replace("price", "prices"), "Did you mean 'prices'?"),
         ("a;price\n1.234;2\n2.345;4\n7.100;5\n", "--decimal"),
         ('a,price\n"1,234",2\n"2,345",4\n"7,100",5\n', "--decimal"),
         ("a\tprice\n1.234\t2\n950\t4\n7.100\t5\n", "--decimal"),
-        (joined(HEADER, *ROWS[:20], sums(TABLE[:20], "East Total"), *ROWS[20:]), "line 22 are the sums"),
+        (joined(HEADER, *(row.title() if k % 3 else row for k, row in enumerate(ROWS))), "--ignore-case"),
         (TABLE.assign(note=["x"] * 4 + ['"'] * 2 + ["y"] * 54).to_csv(quoting=3), "Line 6 opens a quote"),
-        (TABLE.assign(area=["<0.5", *X.area[1:]]).to_csv(), "line 2 has '<0.5'"),
+        (TABLE.assign(area=["<0.5", *X.area[1:]]).to_csv(), "'<0.5' on line 2"),
         (TABLE.assign(area=["10%", "12"] * 30).to_csv(), "some values with % and some without"),
         (TABLE.assign(area=["$10", "¥12"] * 30).to_csv(), "mixes '$', '¥'"),
         ("a,price\n1,low\n2,high\n3,low\n", "must hold numbers"),
@@ -149,6 +132,10 @@ def test_options_settle_it(fit_file):
     )
     assert_fits(fit_file(CLEAN, "--drop", "region", "--drop", "garden"), X[["area", "rooms"]], Y)
     assert_fits(fit_file(CLEAN.replace(ROWS[0], "-999" + ROWS[0][ROWS[0].index(",") :]), "--na=-999"), X[1:], Y[1:])
+    assert_fits(
+        fit_file(joined(HEADER, *(r.title() if k % 3 else r for k, r in enumerate(ROWS))), "--ignore-case"), X, Y
+    )
+    assert_fits(fit_file(TABLE.assign(rooms=X.rooms.map("{:02}".format)).to_csv(), "--numeric", "rooms"), X, Y)
     genes = TABLE.assign(region=["AA", "Aa", "aa"] * 20).to_csv(index=False)
     assert "region[Aa]" in fit_file(genes, "--categorical", "region")["coef"]
 
@@ -165,7 +152,7 @@ def test_rows_are_dropped_aloud_and_only_for_used_columns(cli, tmp_path):
 def small_pieces(monkeypatch):
     monkeypatch.setattr(delimited, "HEAD_CHARACTERS", 2**13)
     monkeypatch.setattr(delimited, "PIECE_CHARACTERS", 2**16)
-    monkeypatch.setattr(files, "_PARQUET_CELLS", 1)
+    monkeypatch.setattr(parquet, "BATCH_CELLS", 1)
 
 
 def long_table():
@@ -194,45 +181,51 @@ def test_a_streamed_file_equals_the_frame(fit_file, small_pieces, tmp_path, form
 def test_trouble_late_in_a_streamed_file_names_its_line(fit_file, small_pieces):
     lines = long_table().assign(late="").to_csv(index=False).splitlines()
     for line, cause in {
-        "oops,north,1,True,5,": "line 7001 has 'oops'",
+        "oops,north,1,True,5,": "'oops' on line 7001",
         "1,north,1,True": "Line 7001 has 4 value",
         "1,north,1,True,5,,9": "Line 7001 has 7 values",
-        "1,north,1,True,5,3": "'late' is empty until line 7001",
     }.items():
         assert cause in fit_file(joined(*lines[:7000], line, *lines[7001:]))
 
 
 def test_what_the_top_of_a_file_left_open_is_not_guessed_later(fit_file, small_pieces):
     a = np.arange(48_000) % 97
-    for late in ("3,125", "1.388", "1,95"):
+    for late in ("3,125", "1.388"):
         text = pd.DataFrame({"a": [*a[:-9], late, *a[-8:]], "price": a % 13}).to_csv(index=False, sep=";")
         assert f"{late!r} on line 47993" in (message := fit_file(text)) and "--decimal" in message
-    table = pd.DataFrame({"a": a, "arm": ["none"] * 45_000 + ["drug"] * 3000, "price": a % 13})
-    assert "--categorical" in fit_file(table.to_csv())
-    assert_fits(
-        fit_file(table.to_csv(), "--categorical", "arm"), table[["a", "arm"]].astype({"arm": "category"}), a % 13
-    )
     coded = pd.DataFrame({"a": [*a[:-1] - 40, -999], "price": a % 13}).to_csv(index=False)
-    assert "--na=-999" in fit_file(coded)["notes"][-1]
+    assert "--na=-999" in fit_file(coded) and "--not-na=-999" in fit_file(coded)
     assert fit_file(coded, "--na=-99,-999")["n_dropped"] == 1
+    assert fit_file(coded, "--not-na=-999")["n_dropped"] == 0
+    for early, late, cause in (("37%", "37", "some without"), ("$3", "€3", "mixes"), ("3", "NO DATA", "--na")):
+        column = [early] * 47_990 + [late] * 10
+        assert cause in fit_file(pd.DataFrame({"a": a, "b": column, "price": a % 13}).to_csv(index=False))
 
 
-def test_small_counts_are_not_taken_for_totals():
-    rng = np.random.default_rng(0)
-    tables = (rng.poisson(rng.uniform(0.3, 3), (50, 4)).astype(float) for _ in range(3000))
-    assert not any(Totals(4, 3).find(table) for table in tables)
+@pytest.mark.parametrize(
+    ("early", "late"),
+    [("none", "drug"), ("a long phrase that goes on for some eight words", "b"), ("12001", "01002"), (2, 1.95)],
+)
+def test_a_sorted_file_is_read_as_it_is_in_memory(fit_file, small_pieces, early, late):
+    a = np.arange(48_000) % 97
+    table = pd.DataFrame({"a": a, "arm": [early] * 45_000 + [late] * 3000, "price": a % 13})
+    assert_fits(fit_file(table.to_csv(sep=";", decimal=",")), table[["a", "arm"]], a % 13)
+
+
+def test_an_identifier_that_repeats_only_late_is_a_category(fit_file, monkeypatch, small_pieces):
+    X, y = mixed_frame(1_500)
+    X = X.assign(patient_id=np.arange(1_500) % 500, remark=[f"{k} " + "x" * 200 for k in range(1_500)])
+    assert_fits(fit_file(X.assign(price=y).to_csv()), X.drop(columns="remark"), y)
 
 
 def test_years_as_names_and_a_level_called_na(fit_file):
     assert_fits(fit_file(TABLE.set_axis([2019, "g", 2020, "h", 2021], axis=1).to_csv(index=False), target=2021), X, Y)
     places = X.assign(region=["EU", "NA", "AS"] * 20)
     text = places.assign(price=Y).to_csv(index=False)
-    assert fit_file(text)["n_dropped"] == 20
+    assert "--not-na" in fit_file(text)
+    assert fit_file(text, "--na", "NA")["n_dropped"] == 20
+    assert fit_file(text.replace(f"\n{X.area[0]},", "\nNA,", 1))["n_dropped"] == 21  # the numbers use NA too
     assert_fits(fit_file(text, "--not-na", "NA"), places.astype({"region": "category"}), Y)
-
-
-def test_weights_that_sum_to_one_are_pointed_out(fit_file):
-    assert "Weights are counts" in fit_file(TABLE.assign(w=1 / 60).to_csv(), "--weights", "w")["notes"][-1]
 
 
 def read(name, **options):
@@ -252,7 +245,7 @@ REAL = {
     "bodyfat_CH07TA01.txt": (-1, read("bodyfat_CH07TA01.txt", sep=r"\s+", header=None)),
     "AirQualityUCI_resaved.csv": (
         "CO(GT)",
-        read("AirQualityUCI_resaved.csv", sep=";", decimal=",", usecols=range(2, 15)),
+        read("AirQualityUCI_resaved.csv", sep=";", decimal=",", usecols=range(2, 15), na_values=[-200]),
     ),
     "Concrete_Data.xls": (-1, lambda: pd.read_excel(shared("tables/Concrete_Data.xls"), engine="calamine")),
 }
@@ -263,11 +256,12 @@ def test_real_files(fit_file, name):
     target, load = REAL[name]
     table = load().dropna()
     column = target if isinstance(target, str) else table.columns[min(target, 0)]
-    assert_fits(fit_file(shared(f"tables/{name}"), target=target), table.drop(columns=column), table[column])
+    options = ["--na=-200"] if name.startswith("Air") else []
+    assert_fits(fit_file(shared(f"tables/{name}"), *options, target=target), table.drop(columns=column), table[column])
 
 
 def test_a_code_for_missing_is_pointed_out(fit_file):
-    assert "--na=-200" in fit_file(shared("tables/AirQualityUCI_resaved.csv"), target="CO(GT)")["notes"][-1]
+    assert "--na=-200" in fit_file(shared("tables/AirQualityUCI_resaved.csv"), target="CO(GT)")
 
 
 def test_a_workbooks_own_numbers_are_not_read_by_the_marks_of_its_text(fit_file, tmp_path):

@@ -1,16 +1,18 @@
 """Numbers as people write them: decimal commas, thousands separators, currency, and marks for 'missing'."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import numpy as np
 import polars as pl
 
 from bayes_ridge.arrays import Array
 
-_SPREADSHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!")
-MISSING = ("", "na", "n/a", "n.a.", "nan", "null", "?", "#na", "<na>", "\\n", *_SPREADSHEET_ERRORS)
-MISSING_NUMBER = (*MISSING, ".", "-", "--", "–", "—", "none", "missing", "nat")
-"""Among categories these could be real values, so they count as missing only among numbers."""
+BLANK = ("", "#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!", "#NA", "<NA>", "\\N")
+"""Never a value."""
+MARKS = ("NA", "na", "N/A", "n/a", "N.A.", "n.a.", "NaN", "nan", "NULL", "null", "?")
+"""Among text, these could be either missing or a level."""
+MISSING_NUMBER = (*map(str.lower, BLANK + MARKS), ".", "-", "--", "–", "—", "none", "missing", "nat")
+"""Missing among numbers, in any letter case."""
 
 COMMA_STYLE = r"\d,|,\d|\.\d{3}\."
 """Text that may be a number whose decimal mark is the comma, such as 1,5 or 1.234.567."""
@@ -20,7 +22,7 @@ _SPACES = " '’\u00a0\u202f\u2009"
 
 
 def is_missing(cells: pl.Series, marks: Iterable[str]) -> Array:
-    return cells.str.strip_chars().str.to_lowercase().is_in(list(marks)).fill_null(True).to_numpy()
+    return cells.str.strip_chars(" \t\n\u00a0,;").str.to_lowercase().is_in(list(marks)).fill_null(True).to_numpy()
 
 
 def read_numbers(cells: pl.Series, decimal: str) -> Array:
@@ -45,8 +47,3 @@ def read_numbers(cells: pl.Series, decimal: str) -> Array:
         text = text.str.replace(group, "x", literal=True).str.replace(",", ".", literal=True)
         values[odd] = text.cast(pl.Float64, strict=False).to_numpy() / np.where(percent, 100, 1)
     return values
-
-
-def stacked(frame: pl.DataFrame, names: Sequence[str]) -> pl.Series:
-    """The named text columns end to end, so that one call can treat thousands of them."""
-    return pl.concat([pl.Series([], dtype=pl.String), *(frame[name] for name in names)], rechunk=True)

@@ -1,0 +1,105 @@
+"""The rows that a request names: those to fit, and those to predict."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from functools import reduce
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from bayes_ridge import limits
+from bayes_ridge.api.inputs import from_table, require_finite
+from bayes_ridge.arrays import Array
+from bayes_ridge.cli.request import Request
+from bayes_ridge.data.coding import code_rows, match_columns
+from bayes_ridge.data.design import Dataset, Design, fold
+from bayes_ridge.data.table import Table
+from bayes_ridge.errors import InputError, quoted
+from bayes_ridge.examples import load_example
+from bayes_ridge.files.opening import TableFile, open_table
+from bayes_ridge.files.scan import Scan, Selection, is_word
+from bayes_ridge.files.source import Batch, Dialect, Source
+from bayes_ridge.files.text_table import Piece, TextTable
+
+
+def _dialect(r: Request) -> Dialect:
+    return Dialect(r.separator_character, r.decimal, r.encoding, r.header, r.sheet, r.missing, r.not_na)
+
+
+def open_scan(r: Request, show: Callable[[float], None]) -> Scan:
+    target = r.target
+    if r.example:
+        data = load_example(r.example).data
+        frame = pl.DataFrame(np.column_stack([data.X, data.y]), [*data.design.names, data.target], orient="row")
+        file: TableFile = TextTable(Source(Batch(frame.cast(pl.String), np.arange(1, len(frame) + 1))), _dialect(r))
+        target = target or data.target
+    elif r.file:
+        file = open_table(Path(r.file), _dialect(r))
+    else:
+        raise InputError("Give a FILE and its --target, or try --example diabetes.")
+    if not target:
+        raise InputError(f"Name the column to predict with --target. The columns are {quoted(file.names, 12)}.")
+    return Scan(file, Selection(target, r.weights, r.features, r.drop, r.categorical, r.numeric, r.ignore_case), show)
+
+
+def datasets(scan: Scan, tables: Iterable[Table]) -> Iterator[Dataset]:
+    """Each batch of a scan, ready to fit."""
+    for table in tables:
+        y, *weights = table.numbers(scan.extras).T
+        data = from_table(table, scan.roles, y, weights[0] if weights else None, scan.selection.ignore_case)
+        design = replace(data.design, missing=scan.file.dialect.missing, decimal_comma=scan.file.decimal_comma)
+        yield replace(data, design=design, target=scan.extras[0])
+
+
+def concatenate(batches: Iterable[Dataset]) -> Dataset:
+    parts, cells = [], 0
+    for part in batches:
+        parts.append(part)
+        cells += part.X.size
+        if cells > limits.CELLS:
+            raise InputError(
+                f"The table has more than the {limits.CELLS:,} numbers that this command can hold. "
+                "Use a sample of its rows; `bayes-ridge fit` and `predict` take any number."
+            )
+    design = reduce(Design.union, (part.design for part in parts))
+    X = np.concatenate([p.X if p.design == design else p.design.recode(p.X, design) for p in parts])
+    y, weights, lines = (
+        None if getattr(parts[0], name) is None else np.concatenate([getattr(part, name) for part in parts])
+        for name in ("y", "weights", "lines")
+    )
+    assert y is not None
+    return replace(parts[0], design=design, X=X, y=y, weights=weights, lines=lines)
+
+
+def open_new_rows(request: Request, design: Design) -> TableFile:
+    """A file to predict, read as the fitted one was."""
+    levels = tuple(level for factor in design.factors.values() for level in factor.levels)
+    dialect = replace(
+        _dialect(request),
+        missing=request.missing + design.missing,
+        not_missing=request.not_na + levels,
+        predicting=design.names,
+    )
+    return open_table(Path(request.file or ""), dialect, design.decimal_comma)
+
+
+def rows_to_predict(file: TableFile, design: Design) -> Iterator[tuple[Piece, Array, Array]]:
+    """Each batch, which of its rows are complete, and those as rows of `design`."""
+    own = dict(zip(design.names, match_columns(design, file.names), strict=True))
+    texts = {own[name] for name in design.factors}
+    if isinstance(file, TextTable):  # a word that was typed in another letter case is the same word
+        factors = {
+            name: replace(f, any_case=True)
+            if all(map(is_word, f.levels)) and len({*map(fold, f.levels)}) == len(f.levels)
+            else f
+            for name, f in design.factors.items()
+        }
+        design = replace(design, factors=factors)
+    names = list(own.values())
+    for piece in file.pieces(names, {*names} - texts, texts, names):
+        complete = ~reduce(np.logical_or, piece.table.gaps(names).values(), np.zeros(len(piece.table), bool))
+        table = piece.table.take(complete)
+        X = code_rows(table, design)
+        require_finite(X, design, table.lines, table.place)
+        yield piece, complete, X
