@@ -12,11 +12,11 @@ if TYPE_CHECKING:
     from bayes_ridge.api.closed_form import RidgePath, RidgeSolution, ridge, ridge_path
     from bayes_ridge.api.collinearity import Conditioning, conditioning
     from bayes_ridge.api.fitting import fit, fit_batches, load, pymc_model
-    from bayes_ridge.api.posterior import Posterior
     from bayes_ridge.errors import InputError
     from bayes_ridge.estimator import BayesRidge
-    from bayes_ridge.priors import HalfCauchy, HalfFlat, HalfNormal, HalfStudentT
+    from bayes_ridge.model.priors import HalfCauchy, HalfFlat, HalfNormal, HalfStudentT
     from bayes_ridge.reporting.page import report
+    from bayes_ridge.results.posterior import Posterior
     from bayes_ridge.verification.procedure import check_draws, verify
     from bayes_ridge.verification.results import Check, DrawsVerdict, Verification, VerificationError
 
@@ -26,10 +26,10 @@ _HOMES = {
     "api.closed_form": ("RidgePath", "RidgeSolution", "ridge", "ridge_path"),
     "api.collinearity": ("Conditioning", "conditioning"),
     "api.fitting": ("fit", "fit_batches", "load", "pymc_model"),
-    "api.posterior": ("Posterior",),
+    "results.posterior": ("Posterior",),
     "errors": ("InputError",),
     "estimator": ("BayesRidge",),
-    "priors": ("HalfCauchy", "HalfFlat", "HalfNormal", "HalfStudentT"),
+    "model.priors": ("HalfCauchy", "HalfFlat", "HalfNormal", "HalfStudentT"),
     "reporting.page": ("report",),
     "verification.procedure": ("check_draws", "verify"),
     "verification.results": ("Check", "DrawsVerdict", "Verification", "VerificationError"),

@@ -11,6 +11,11 @@ class ExactFitError(InputError):
     """The predictors reproduce the response, which leaves nothing to learn the noise from."""
 
 
+def constant_response(one_row: bool) -> ExactFitError:
+    cause = "There is only one row" if one_row else "The response is constant"
+    return ExactFitError(f"{cause}, so the scales cannot be learned. Check the response, or fix both sigma and sigma0.")
+
+
 def quoted(names: Iterable[object], most: int = 8) -> str:
     """List names for a message, with control characters escaped and a long list cut short."""
     texts = [str(name) for name in names]

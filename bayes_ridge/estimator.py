@@ -9,15 +9,17 @@ import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from bayes_ridge.api.fitting import fit_dataset, varying
-from bayes_ridge.api.inputs import as_vector, new_rows, prepare
+from bayes_ridge.api.fitting import fit_reduced
 from bayes_ridge.api.options import Options
-from bayes_ridge.api.prediction import predict_rows
-from bayes_ridge.data.design import Design
+from bayes_ridge.data.inputs import as_vector, prepare
 from bayes_ridge.data.lazy import in_memory
+from bayes_ridge.data.streaming import Reduced
 from bayes_ridge.data.table import is_pandas
 from bayes_ridge.errors import ExactFitError, InputError
-from bayes_ridge.priors import HalfNormal, Scale
+from bayes_ridge.model.design import Design, Numbers
+from bayes_ridge.model.priors import HalfNormal, Prior
+from bayes_ridge.model.scales import Fixed, Learned
+from bayes_ridge.results.posterior import Posterior
 
 _FLOOR = 1e-6
 
@@ -39,8 +41,8 @@ class BayesRidge(RegressorMixin, BaseEstimator):
     def __init__(
         self,
         *,
-        sigma: Scale | None = None,
-        sigma0: Scale | None = None,
+        sigma: float | Prior | None = None,
+        sigma0: float | Prior | None = None,
         fit_intercept: bool = True,
         standardize: bool | None = None,
     ) -> None:
@@ -60,17 +62,13 @@ class BayesRidge(RegressorMixin, BaseEstimator):
         X, y = self._validated(X, y, y_numeric=True, ensure_all_finite=False)  # the reduction finds NaN
         data = prepare(X, y, sample_weight)
         if hasattr(self, "feature_names_in_"):
-            data = replace(data, design=Design(tuple(self.feature_names_in_)))
-        data, reduction = varying(data, options)
+            data = replace(data, design=Design((Numbers(tuple(self.feature_names_in_)),)))
+        reduced = Reduced.of(data)
         try:
-            self.posterior_ = fit_dataset(data, reduction, options)
+            self._fit = fit_reduced(reduced, options, data)
         except ExactFitError:
-            sd = options.spectrum(reduction, data.design).norms[-1] / math.sqrt(reduction.n)
-            floor = _FLOOR * float(sd or abs(reduction.mean[-1]) or 1)
-            warnings.warn(f"The predictors fit y exactly, so sigma is held at {floor:.3g}.", stacklevel=2)
-            sigma = options.sigma if isinstance(options.sigma, float) else floor
-            sigma0 = options.sigma0 or (None if sd else HalfNormal(floor))
-            self.posterior_ = fit_dataset(data, reduction, replace(options, sigma=sigma, sigma0=sigma0))
+            self._fit = fit_reduced(reduced, _with_a_floor(options, reduced), data)
+        self.posterior_ = Posterior(self._fit)
         self.coef_, self.intercept_ = np.array(self.posterior_.coef), self.posterior_.intercept
         return self
 
@@ -79,14 +77,19 @@ class BayesRidge(RegressorMixin, BaseEstimator):
         check_is_fitted(self)
         X = self._validated(X, reset=False)
         mean = X @ self.coef_ + self.intercept_
-        return (
-            (mean, predict_rows(self.posterior_.mixture, new_rows(X, self.posterior_.design), None)["sd"])
-            if return_std
-            else mean
-        )
+        return (mean, self._fit.predict(X, None)["sd"]) if return_std else mean
 
     def _validated(self, X: Any, *arrays: Any, **rules: Any) -> Any:
         try:
             return validate_data(self, X.astype(float).filled(np.nan) if np.ma.is_masked(X) else X, *arrays, **rules)
         except ValueError as error:
             raise InputError(str(error)) from error
+
+
+def _with_a_floor(options: Options, reduced: Reduced) -> Options:
+    """The options with σ held just above 0."""
+    sd = reduced.reduction.lengths(options.fit_intercept)[-1] / math.sqrt(reduced.reduction.n)
+    floor = _FLOOR * float(sd or abs(reduced.reduction.mean[-1]) or 1)
+    warnings.warn(f"The predictors fit y exactly, so sigma is held at {floor:.3g}.", stacklevel=3)
+    sigma = options.sigma if options.sigma and not options.sigma.learned else Fixed(floor)
+    return replace(options, sigma=sigma, sigma0=options.sigma0 or (None if sd else Learned(HalfNormal(floor))))

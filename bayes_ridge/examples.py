@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayes_ridge.data.design import Dataset, Design
+from bayes_ridge.data.dataset import Dataset
 from bayes_ridge.errors import InputError, quoted
+from bayes_ridge.model.design import Design, Numbers
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ def _diabetes() -> Example:
 
     X, y = load_diabetes(return_X_y=True, scaled=False)
     names = ("age", "sex", "bmi", "bp", "s1", "s2", "s3", "s4", "s5", "s6")
-    return Example(Dataset(Design(names), X, y, target="progression"), sigma=54.0, sigma0=10.0)
+    return Example(Dataset(Design((Numbers(names),)), X, y, target="progression"), sigma=54.0, sigma0=10.0)
 
 
 def _ill_conditioned() -> Example:

@@ -1,1 +1,1 @@
-"""The public functions and their labelled results: validation, names and storage."""
+"""The public functions."""

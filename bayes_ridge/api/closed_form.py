@@ -6,14 +6,16 @@ from typing import Any
 import numpy as np
 
 from bayes_ridge import limits
-from bayes_ridge.api.inputs import flag, penalty, prepare, reduce_dataset, require_size
+from bayes_ridge.algebra.direct import solve_directly
+from bayes_ridge.algebra.leverage import project_rows
+from bayes_ridge.algebra.refinement import refine
+from bayes_ridge.algebra.spectrum import decompose
+from bayes_ridge.arguments import flag, penalty
 from bayes_ridge.arrays import Array, blocks, frozen
+from bayes_ridge.data.inputs import prepare, reduce_dataset, require_size
 from bayes_ridge.display import number, table
 from bayes_ridge.errors import InputError
-from bayes_ridge.exact.direct import solve_directly
-from bayes_ridge.exact.leverage import project_rows
-from bayes_ridge.exact.refinement import refine
-from bayes_ridge.exact.spectrum import decompose
+from bayes_ridge.model.basis import basis_for
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -71,9 +73,11 @@ def ridge(X: Any, y: Any, lam: float, fit_intercept: bool = True) -> RidgeSoluti
     """
     lam, centred, data = penalty(lam), flag("fit_intercept", fit_intercept), prepare(X, y)
     require_size(*data.X.shape)
-    found = solve_directly(data.X, data.y, lam, centred)
-    coef, intercept = found or refine(data.X, data.y, None, decompose(reduce_dataset(data), centred), lam)
-    return RidgeSolution(frozen(data.design.to_features(coef)), intercept, lam, data.design.feature_names)
+    basis = basis_for(data.design)
+    coded = basis.rows(data.X)
+    found = solve_directly(coded, data.y, lam, centred)
+    coef, intercept = found or refine(coded, data.y, None, decompose(reduce_dataset(data).under(basis), centred), lam)
+    return RidgeSolution(frozen(basis.to_features(coef)), intercept, lam, data.design.features)
 
 
 def ridge_path(X: Any, y: Any, lams: Any, fit_intercept: bool = True) -> RidgePath:
@@ -81,13 +85,13 @@ def ridge_path(X: Any, y: Any, lams: Any, fit_intercept: bool = True) -> RidgePa
     if np.ndim(lams) > 1 or np.size(lams) == 0:
         raise InputError(f"lams must be a list of one or more penalties, got shape {np.shape(lams)}.")
     lams, data = np.array([penalty(lam) for lam in np.atleast_1d(lams).tolist()]), prepare(X, y)
-    n = len(data.y)
+    n, basis = len(data.y), basis_for(data.design)
     if len(lams) * max(data.X.shape) > limits.CELLS:
         raise InputError(f"{len(lams):,} penalties would pass the limit of {limits.CELLS:,} numbers. Use fewer.")
-    S = decompose(reduce_dataset(data), flag("fit_intercept", fit_intercept))
+    S = decompose(reduce_dataset(data).under(basis), flag("fit_intercept", fit_intercept))
     if S.dof == 0:
         raise InputError("Leave-one-out needs at least two rows when there is an intercept.")
-    rows, residuals = project_rows(data.X, data.y, None, S), np.empty((len(lams), n))
+    rows, residuals = project_rows(basis.rows(data.X), data.y, None, S), np.empty((len(lams), n))
     for part in blocks(n, len(lams) + S.rank, at_least=256):
         residuals[:, part] = rows.left_out_residuals(lams, part)
     residuals.flags.writeable = False
@@ -95,11 +99,11 @@ def ridge_path(X: Any, y: Any, lams: Any, fit_intercept: bool = True) -> RidgePa
     spare = S.dof - S.rank + (above_zero[:, None] / S.precision(above_zero)).sum(axis=1)
     return RidgePath(
         frozen(lams),
-        frozen(data.design.to_features(coef)),
+        frozen(basis.to_features(coef)),
         frozen(S.intercept_for(coef)),
         frozen(S.degrees_of_freedom(lams)),
         frozen(n * S.residual_squares(above_zero) / spare**2),
         residuals,
         frozen(np.einsum("ij,ij->i", residuals, residuals) / n),
-        data.design.feature_names,
+        data.design.features,
     )

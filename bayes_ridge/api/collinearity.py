@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from bayes_ridge.api.inputs import penalty, prepare, reduce_dataset
-from bayes_ridge.arrays import Array, frozen, squared_norms
-from bayes_ridge.data.design import Design
+from bayes_ridge.algebra.shrinkage import variance_inflation
+from bayes_ridge.algebra.spectrum import Spectrum, decompose
+from bayes_ridge.arguments import penalty
+from bayes_ridge.arrays import Array, frozen
+from bayes_ridge.data.inputs import prepare, reduce_dataset
 from bayes_ridge.data.lazy import in_memory
 from bayes_ridge.display import number, table
-from bayes_ridge.exact.reduction import Reduction
-from bayes_ridge.exact.spectrum import Spectrum, decompose
+from bayes_ridge.model.basis import basis_for
 
 _LARGEST_INVERSE = 2_000
 
@@ -58,16 +59,17 @@ def conditioning(X: Any, lam: float = 0.0) -> Conditioning:
     """The rank, variance inflation factors and condition numbers of a design."""
     (X,) = in_memory(X)
     lam, data = penalty(lam), prepare(X, np.zeros(len(X) if hasattr(X, "__len__") else 1))
-    reduction = reduce_dataset(data)
-    S, (n, p) = decompose(reduction, intercept=False), data.X.shape
+    reduction, basis = reduce_dataset(data), basis_for(data.design)
+    S = decompose(reduction.under(basis), intercept=False)
+    n, p = len(data.y), S.p
     largest, smallest = float(S.s.max(initial=0)), float(S.s[-1]) if 0 < S.rank == min(n, p) else 0.0
     floor = lam + (smallest**2 if n >= p else 0)
-    square = [_cond(data.X, S, order) if n == p <= _LARGEST_INVERSE else None for order in (1, math.inf)]
+    square = [_cond(basis.rows(data.X), S, order) if n == p <= _LARGEST_INVERSE else None for order in (1, math.inf)]
     gram = None if p > _LARGEST_INVERSE else _gram_cond(S, lam) if floor else math.inf
     return Conditioning(
         S.rank,
         data.design.names,
-        frozen(variance_inflation(reduction, data.design)),
+        frozen(variance_inflation(reduction, data.design, basis)),
         lam,
         largest / smallest if smallest else math.inf,
         square[0],
@@ -76,12 +78,6 @@ def conditioning(X: Any, lam: float = 0.0) -> Conditioning:
         gram,
         gram,  # a symmetric matrix has the same 1 and ∞ norms
     )
-
-
-def variance_inflation(reduction: Reduction, design: Design) -> Array:
-    S = decompose(reduction, intercept=True, standardize=True)
-    by_column = np.where(S.untouched() > 1e-12, np.inf, S.n * squared_norms(S.V / S.s))
-    return np.array([by_column[at].mean() if at.stop > at.start else np.inf for _, _, at, _ in design.spans()])
 
 
 def _cond(X: Array, S: Spectrum, order: Any) -> float:

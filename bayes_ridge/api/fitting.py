@@ -1,23 +1,18 @@
 """The ways to a posterior: from rows, from batches of them, from a saved fit, or as a PyMC model."""
 
-import os
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from bayes_ridge.api.inputs import prepare
 from bayes_ridge.api.options import Options
-from bayes_ridge.api.posterior import Posterior
-from bayes_ridge.api.storage import read_fit
-from bayes_ridge.api.streaming import Reduced, reduce_batches, reduce_dask
-from bayes_ridge.data.design import Dataset
+from bayes_ridge.data.dataset import Dataset
+from bayes_ridge.data.inputs import prepare
 from bayes_ridge.data.lazy import is_dask
-from bayes_ridge.errors import quoted
-from bayes_ridge.exact.reduction import Reduction
-from bayes_ridge.exact.refinement import refine
-from bayes_ridge.exact.spectrum import Spectrum
-from bayes_ridge.priors import Scale
+from bayes_ridge.data.streaming import Reduced, reduce_batches, reduce_dask
+from bayes_ridge.engines.choice import solve
+from bayes_ridge.model.priors import Prior
+from bayes_ridge.output import Destination
+from bayes_ridge.results.fit import Fit
+from bayes_ridge.results.posterior import Posterior
+from bayes_ridge.results.storage import read_fit
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -27,8 +22,8 @@ def fit(
     X: Any,
     y: Any,
     *,
-    sigma: Scale | None = None,
-    sigma0: Scale | None = None,
+    sigma: float | Prior | None = None,
+    sigma0: float | Prior | None = None,
     fit_intercept: bool = True,
     standardize: bool | None = None,
     sample_weight: Any = None,
@@ -58,94 +53,52 @@ def fit(
     """
     options = Options.of(sigma, sigma0, fit_intercept, standardize)
     if is_dask(X):
-        return fit_reduced(reduce_dask(X, y, sample_weight), options)
-    return fit_dataset(*varying(prepare(X, y, sample_weight), options), options)
+        return Posterior(fit_reduced(reduce_dask(X, y, sample_weight), options))
+    return Posterior(fit_dataset(prepare(X, y, sample_weight), options))
 
 
 def fit_batches(
     batches: Any,
     *,
-    sigma: Scale | None = None,
-    sigma0: Scale | None = None,
+    sigma: float | Prior | None = None,
+    sigma0: float | Prior | None = None,
     fit_intercept: bool = True,
     standardize: bool | None = None,
 ) -> Posterior:
     """`fit` over an iterable of (X, y) or (X, y, weights), read once and never held together."""
     options = Options.of(sigma, sigma0, fit_intercept, standardize)
-    return fit_reduced(reduce_batches(batches), options)
+    return Posterior(fit_reduced(reduce_batches(batches), options))
 
 
-def fit_reduced(reduced: Reduced, options: Options) -> Posterior:
-    reduced = _without_constants(reduced, options)
-    S = options.spectrum(reduced.reduction, reduced.design)
-    return Posterior(reduced.design, S, *options.priors(S), options.standardize, reduced.target, reduced.notes)
+def fit_reduced(reduced: Reduced, options: Options, data: Dataset | None = None) -> Fit:
+    """Every route ends here. `data` are the reduced rows, if they are at hand."""
+    model, notes = options.model(reduced)
+    return Fit(model, reduced.reduction, solve(model, reduced.reduction, data), reduced.notes + notes)
 
 
-def _without_constants(reduced: Reduced, options: Options) -> Reduced:
-    """Beside an intercept, a numeric column that does not vary has no effect."""
-    r, design = reduced.reduction, reduced.design
-    constant = r.constant[:-1] & design.numeric_columns & options.fit_intercept
-    if not constant.any():
-        return reduced
-    values = {name: r.mean[at.start] for name, _, at, _ in design.spans() if constant[at].any()}
-    keep = np.append(~constant, True)
-    return replace(
-        reduced,
-        design=replace(design, constant=values),
-        reduction=Reduction(r.n, r.origin[keep], r.offset[keep], r.factor[:, keep]),
-        notes=(*reduced.notes, f"No effect can be measured for {quoted(values)}: constant in these rows."),
-    )
+def fit_dataset(data: Dataset, options: Options) -> Fit:
+    return fit_reduced(Reduced.of(data), options, data)
 
 
-def varying(data: Dataset, options: Options) -> tuple[Dataset, Reduction]:
-    """A dataset less its constant columns, and its reduction."""
-    reduced = _without_constants(Reduced.of(data), options)
-    if reduced.design.constant:
-        keep = [
-            j
-            for name, _, at, _ in data.design.spans()
-            if name not in reduced.design.constant
-            for j in range(at.start, at.stop)
-        ]
-        data = replace(data, design=reduced.design, X=data.X[:, keep], notes=reduced.notes)
-    return data, reduced.reduction
-
-
-def fit_dataset(data: Dataset, reduction: Reduction, options: Options) -> Posterior:
-    """With the rows at hand and λ known, the mean is refined exactly as `ridge` refines it."""
-    posterior = fit_reduced(Reduced(data.design, reduction, data.target, data.notes), options)
-    if (lam := posterior.mixture.scales.fixed("lam")) is None:
-        return posterior
-    return replace(posterior, refined=np.append(*refine(data.X, data.y, data.weights, posterior.spectrum, lam)))
-
-
-def load(path: str | os.PathLike[str]) -> Posterior:
+def load(path: Destination) -> Posterior:
     """A posterior that `Posterior.save` wrote. Nothing in the file is executed."""
-    return Posterior(**read_fit(path))
+    return Posterior(read_fit(path))
 
 
 def pymc_model(
     X: Any,
     y: Any,
     *,
-    sigma: Scale | None = None,
-    sigma0: Scale | None = None,
+    sigma: float | Prior | None = None,
+    sigma0: float | Prior | None = None,
     fit_intercept: bool = True,
     standardize: bool | None = None,
     sample_weight: Any = None,
 ) -> "pm.Model":
     """The model of `fit` as a textbook `pm.Model` on the original rows: read it, sample it, extend it."""
-    options = Options.of(sigma, sigma0, fit_intercept, standardize)
-    data, reduction = varying(prepare(X, y, sample_weight), options)
-    posterior = fit_reduced(Reduced(data.design, reduction), options)  # refuses an improper one
-    return model_for(data, posterior.spectrum, posterior.sigma_prior, posterior.sigma0_prior)
+    from bayes_ridge.model.textbook import textbook_model
 
-
-def model_for(data: Dataset, S: Spectrum, sigma: Scale, sigma0: Scale) -> "pm.Model":
-    from bayes_ridge.sampling.textbook import textbook_model
-
-    design = data.design
-    coding = design.to_features(np.eye(S.p)).T if design.factors or design.constant else None
+    options, data = Options.of(sigma, sigma0, fit_intercept, standardize), prepare(X, y, sample_weight)
     return textbook_model(
-        data.X, data.y, data.weights, sigma, sigma0, S.scale, S.intercept, design.feature_names, coding
-    )
+        fit_dataset(data, options).model, data.X, data.y, data.weights
+    )  # a fit refuses an improper one

@@ -1,22 +1,26 @@
-"""The model options that every entry point shares, and the defaults that they leave to the data."""
+"""The model options that every entry point shares, and the `Model` that they give on some data."""
 
 import math
 from dataclasses import dataclass
-from numbers import Real
 
 import numpy as np
 
-from bayes_ridge.api.inputs import flag
-from bayes_ridge.data.design import Design
-from bayes_ridge.errors import InputError, quoted
-from bayes_ridge.exact.reduction import Reduction
-from bayes_ridge.exact.spectrum import Spectrum, decompose
-from bayes_ridge.exact.tails import constant_response
-from bayes_ridge.priors import PRIORS, HalfStudentT, Scale, positive
+from bayes_ridge.arguments import flag
+from bayes_ridge.data.reduction import Reduction
+from bayes_ridge.data.streaming import Reduced
+from bayes_ridge.errors import constant_response, quoted
+from bayes_ridge.model.basis import basis_for
+from bayes_ridge.model.model import Model
+from bayes_ridge.model.priors import HalfStudentT
+from bayes_ridge.model.scales import Learned, Scale, as_scale
+
+_DEFAULT_NU = 3
 
 
 @dataclass(frozen=True)
 class Options:
+    """A scale of None takes the default prior, which follows the data's units."""
+
     sigma: Scale | None
     sigma0: Scale | None
     fit_intercept: bool
@@ -24,45 +28,37 @@ class Options:
 
     @classmethod
     def of(
-        cls,
-        sigma: object = None,
-        sigma0: object = None,
-        fit_intercept: object = True,
-        standardize: object = None,
+        cls, sigma: object = None, sigma0: object = None, fit_intercept: object = True, standardize: object = None
     ) -> "Options":
         """The user's options, checked."""
-        flat = isinstance(sigma0, Real) and float(sigma0) == math.inf
         return cls(
-            _scale("sigma", sigma),
-            math.inf if flat else _scale("sigma0", sigma0),
+            as_scale("sigma", sigma),
+            as_scale("sigma0", sigma0, may_be_flat=True),
             flag("fit_intercept", fit_intercept),
             sigma0 is None if standardize is None else flag("standardize", standardize),
         )
 
-    def spectrum(self, reduction: Reduction, design: Design) -> Spectrum:
-        S = decompose(reduction, self.fit_intercept, design.numeric_columns & self.standardize)
-        if self.sigma0 == math.inf and S.rank < S.p:
-            loose = S.untouched() > 1e-12
-            names = [name for name, _, columns, _ in design.spans() if loose[columns].any()]
-            cause = "there are too few rows" if S.dof < S.p else "they are constant or collinear"
-            raise InputError(
-                f"With a flat prior (sigma0=inf) there is no proper posterior: the data cannot determine "
-                f"{quoted(names)}, because {cause}. Drop a column, or learn or fix sigma0."
-            )
-        return S
+    def model(self, reduced: Reduced) -> tuple[Model, tuple[str, ...]]:
+        """The model, and notes on the columns that it cannot use."""
+        design, reduction, intercept = reduced.design, reduced.reduction, self.fit_intercept
+        constant = reduction.constant[:-1] & design.is_numeric & intercept
+        basis = basis_for(design, constant)
+        size = _root_mean_squares(reduction.under(basis), intercept)
+        scaled = design.is_numeric[basis.main_feature(design.width)] & self.standardize & (size[:-1] > 0)
+        unit = np.where(scaled, size[:-1], 1.0)
+        if size[-1] == 0 and None in (self.sigma, self.sigma0):
+            raise constant_response(reduction.n == 1 and intercept)
+        total = float(np.linalg.norm(size[:-1] / unit)) or 1.0
+        scales = {
+            "sigma": self.sigma or Learned(HalfStudentT(_DEFAULT_NU, size[-1])),
+            "sigma0": self.sigma0 or Learned(HalfStudentT(_DEFAULT_NU, size[-1] / total)),
+        }
+        model = Model(
+            design, reduced.target, intercept, basis, unit, np.zeros(len(unit), int), scales, self.standardize
+        )
+        names = [design.features[j] for j in np.flatnonzero(constant)]
+        return model, (f"No effect can be measured for {quoted(names)}: constant in these rows.",) if names else ()
 
-    def priors(self, S: Spectrum) -> tuple[Scale, Scale]:
-        """σ and σ₀, with the default priors, which follow the data's units, in place of None."""
-        if self.sigma is not None and self.sigma0 is not None:
-            return self.sigma, self.sigma0
-        sd = float(S.norms[-1]) / math.sqrt(S.n)
-        if sd == 0:
-            raise constant_response(S)
-        total = float(np.linalg.norm(S.norms[:-1] / S.scale)) / math.sqrt(S.n) or 1.0
-        return self.sigma or HalfStudentT(3, sd), self.sigma0 or HalfStudentT(3, sd / total)
 
-
-def _scale(name: str, value: object) -> Scale | None:
-    if value is None or isinstance(value, PRIORS):
-        return value
-    return positive(name, value, "To learn it from the data, leave it out or give a prior such as HalfNormal.")
+def _root_mean_squares(reduction: Reduction, centred: bool) -> np.ndarray:
+    return reduction.lengths(centred) / math.sqrt(reduction.n)

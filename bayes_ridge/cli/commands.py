@@ -9,22 +9,25 @@ from typing import Any
 
 import numpy as np
 
-from bayes_ridge.api.effects import differences
-from bayes_ridge.api.fitting import fit_dataset, fit_reduced, load, varying
-from bayes_ridge.api.inputs import tail_probabilities
+from bayes_ridge.api.fitting import fit_dataset, fit_reduced
 from bayes_ridge.api.options import Options
-from bayes_ridge.api.posterior import STATISTICS, Posterior
-from bayes_ridge.api.streaming import Reduced, total
+from bayes_ridge.arguments import tail_probabilities
 from bayes_ridge.arrays import Array
 from bayes_ridge.cli import reading
 from bayes_ridge.cli.request import Request
 from bayes_ridge.cli.terminal import note, progress
-from bayes_ridge.data.design import Dataset, Design
+from bayes_ridge.data.dataset import Dataset
+from bayes_ridge.data.streaming import Reduced, total
 from bayes_ridge.data.table import Table
 from bayes_ridge.display import counted, json_ready
 from bayes_ridge.errors import InputError
 from bayes_ridge.examples import load_example
+from bayes_ridge.model.design import Design
 from bayes_ridge.output import check_destination, is_standard_output, writing
+from bayes_ridge.results.differences import differences
+from bayes_ridge.results.fit import Estimate, Fit, estimates
+from bayes_ridge.results.storage import read_fit, write_fit
+from bayes_ridge.results.text import describe
 
 EXIT_STATUS = {None: 0, "pass": 0, "fail": 1, "inconclusive": 3}
 
@@ -43,7 +46,7 @@ def run_verify(request: Request, lam: float | None, seed: int, as_json: bool) ->
             sigma0=example.sigma0 if sigma0 is None else sigma0,
         )
     with progress("Reading") as show:
-        data, options, _ = _whole(request, show)
+        data, options = _whole(request, show)
         from bayes_ridge.verification.procedure import verify_dataset
 
         result = verify_dataset(data, options, lam, seed, show)
@@ -55,22 +58,22 @@ def run_fit(request: Request, save: Path | None, prob: float, as_json: bool) -> 
     tail_probabilities(prob)
     _protect(save, request.file)
     with progress("Reading") as show:
-        posterior, n_dropped = _fit(request, show)
-        result = _json(_describe(posterior, prob, n_dropped)) if as_json else posterior.describe(prob)
+        fit, n_dropped = _fit(request, show)
+        result = _json(_describe(fit, prob, n_dropped)) if as_json else describe(fit, prob)
         if save:
-            posterior.save(save)
+            write_fit(fit, save)
     print(result, flush=True)
 
 
 def run_predict(request: Request, saved: Path, output: Path | None, prob: float) -> None:
     from bayes_ridge.cli.export import write_predictions
 
-    ends = tail_probabilities(prob)
+    tail_probabilities(prob)
     _protect(output, request.file, saved)
-    posterior = load(saved)
-    file = reading.open_new_rows(request, posterior.design)
+    fit = read_fit(saved)
+    file = reading.open_new_rows(request, fit.model.design)
     with progress("Predicting") as show, writing(output or "-") as destination:
-        incomplete = write_predictions(posterior, file, ends, destination, show)
+        incomplete = write_predictions(fit, file, prob, destination, show)
     note(*file.notes)
     if incomplete:
         note(f"No prediction for {counted(incomplete, 'row')} with a missing value; the cells are empty.")
@@ -78,14 +81,14 @@ def run_predict(request: Request, saved: Path, output: Path | None, prob: float)
 
 def run_report(request: Request, output: Path, predict: Path | None, prob: float, verify: bool) -> int:
     _protect(output, request.file, predict)
-    more = [*(["--predict", predict.name] if predict else []), *["--verify"] * verify]
-    command = request.command("report", *more, *["--prob", str(prob)] * (prob != 0.95), "-o", output.name)
+    more = [*(["--predict", predict.name] if predict else []), *(["--verify"] if verify else [])]
+    command = request.command("report", *more, *([] if prob == 0.95 else ["--prob", str(prob)]), "-o", output.name)
     with progress("Reading") as show:
-        data, options, place = _whole(request, show)
+        data, options = _whole(request, show)
         new = _new_rows(request, predict, data.design) if predict else None
         from bayes_ridge.reporting.page import write_report
 
-        verdict = write_report(data, options, output, new, prob, verify, command, show, place)
+        verdict = write_report(data, options, output, new, prob, verify, command, show)
     note(f"Wrote {output}" + (f". The cross-check's verdict: {verdict}." if verdict else ""))
     return EXIT_STATUS[verdict]
 
@@ -95,18 +98,18 @@ def _options(request: Request) -> Options:
     return Options.of(request.sigma, request.sigma0, intercept, request.standardize)
 
 
-def _whole(request: Request, show: Show) -> tuple[Dataset, Options, str]:
-    """All the rows, the model, and what the rows' numbers count."""
+def _whole(request: Request, show: Show) -> tuple[Dataset, Options]:
+    """All the rows, and the model."""
     r, options = request, _options(request)
     if r.example and not (r.target or r.weights or r.features or r.drop or r.categorical or r.na):
-        return load_example(r.example).data, options, "row"
+        return load_example(r.example).data, options
     scan = reading.open_scan(request, show)
     data = scan.read(lambda tables: reading.concatenate(reading.datasets(scan, tables)))
     note(*scan.notes)
-    return replace(data, notes=scan.notes), options, data.place
+    return replace(data, notes=scan.notes), options
 
 
-def _fit(request: Request, show: Show) -> tuple[Posterior, int]:
+def _fit(request: Request, show: Show) -> tuple[Fit, int]:
     options, scan = _options(request), reading.open_scan(request, show)
 
     def consume(tables: Iterable[Table]) -> Dataset | Reduced | None:
@@ -119,11 +122,11 @@ def _fit(request: Request, show: Show) -> tuple[Posterior, int]:
     assert found  # a scan with no rows has refused by now
     show("Fitting")
     if isinstance(found, Dataset):
-        posterior = fit_dataset(*varying(replace(found, notes=scan.notes), options), options)
+        fit = fit_dataset(replace(found, notes=scan.notes), options)
     else:
-        posterior = fit_reduced(replace(found, notes=scan.notes), options)
-    note(*posterior.notes)
-    return posterior, scan.n_dropped
+        fit = fit_reduced(replace(found, notes=scan.notes), options)
+    note(*fit.notes)
+    return fit, scan.n_dropped
 
 
 def _new_rows(request: Request, path: Path, design: Design) -> tuple[Array, Array]:
@@ -152,23 +155,23 @@ def _protect(output: Path | None, *inputs: str | Path | None) -> None:
                 )
 
 
-def _describe(posterior: Posterior, prob: float, n_dropped: int) -> dict[str, Any]:
-    def named(names: Iterable[str], rows: Array) -> dict[str, Any]:
-        return {name: dict(zip(STATISTICS, row, strict=True)) for name, row in zip(names, rows.tolist(), strict=True)}
+def _describe(fit: Fit, prob: float, n_dropped: int) -> dict[str, Any]:
+    def named(names: Iterable[str], rows: Iterable[Estimate]) -> dict[str, Any]:
+        return {name: vars(row) for name, row in zip(names, rows, strict=True)}
 
-    (names, values), pairs = posterior.statistics(prob), differences(posterior.design, posterior.spectrum)
+    model, parameters, (pairs, gaps) = fit.model, fit.parameters(prob), differences(fit)
     return {
-        "target": posterior.target,
-        "n_rows": posterior.n_rows,
+        "target": model.target,
+        "n_rows": fit.n_rows,
         "n_dropped": n_dropped,
         "prob": prob,
-        "coef": named(posterior.feature_names, values[:-4]),
-        **named(names[-4:], values[-4:]),
-        "differences": named(pairs.names, pairs.summary(posterior.mixture, *tail_probabilities(prob))),
-        "standardized": posterior.standardized,
-        "prior_units": posterior.prior_units,
-        "log_evidence": posterior.log_evidence,
-        "notes": posterior.notes,
+        "coef": named(model.design.features, estimates(fit.coefficients, prob)),
+        **named(parameters, parameters.values()),
+        "differences": named(pairs, estimates(gaps, prob)),
+        "standardized": model.standardized,
+        "prior_units": model.prior_units,
+        "log_evidence": fit.log_evidence,
+        "notes": fit.notes,
     }
 
 

@@ -6,18 +6,17 @@ from typing import BinaryIO
 import numpy as np
 import polars as pl
 
-from bayes_ridge.api.posterior import Posterior
-from bayes_ridge.api.prediction import COLUMNS, predict_rows
 from bayes_ridge.cli.reading import rows_to_predict
 from bayes_ridge.files.opening import TableFile
+from bayes_ridge.results.fit import PREDICTIONS, Fit
 
 _NUMBER = r"^[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?$"
 
 
 def write_predictions(
-    posterior: Posterior,
+    fit: Fit,
     source: TableFile,
-    ends: tuple[float, float],
+    prob: float,
     file: BinaryIO,
     show: Callable[[float], None],
 ) -> int:
@@ -26,11 +25,11 @@ def write_predictions(
     Returns the number of rows that lacked a value, whose predictions are empty.
     """
     incomplete, header = 0, None
-    for piece, complete, X in rows_to_predict(source, posterior.design):
+    for piece, complete, X in rows_to_predict(source, fit.model.design):
         is_first = header is None
         header = _header(piece.raw, piece.table.names, source.unnamed) if header is None else header
         columns = {name: _inert(piece.raw[own].alias("")) for name, own in header.items()}
-        for name, values in predict_rows(posterior.mixture, X, ends).items():
+        for name, values in fit.predict(X, prob).items():
             full = np.full(len(complete), np.nan)
             full[complete] = values
             columns[name] = pl.Series(full, nan_to_null=True)
@@ -47,7 +46,7 @@ def _header(first: pl.DataFrame, used: list[str], unnamed: frozenset[str]) -> di
         if own in used or (own in unnamed and not first[own].alias("").str.contains(r"\w").any()):
             continue
         name = _inert(pl.Series([own]))[0]
-        while name in (*COLUMNS, *header):
+        while name in (*PREDICTIONS, *header):
             name = f"input_{name}"
         header[name] = own
     return header

@@ -9,11 +9,11 @@ import numpy as np
 import polars as pl
 
 from bayes_ridge import limits
-from bayes_ridge.api.inputs import from_table, require_finite
 from bayes_ridge.arrays import Array
 from bayes_ridge.cli.request import Request
-from bayes_ridge.data.coding import code_rows, match_columns
-from bayes_ridge.data.design import Dataset, Design, fold
+from bayes_ridge.data.coding import code_rows, match_columns, widened
+from bayes_ridge.data.dataset import Dataset
+from bayes_ridge.data.inputs import from_table, require_finite
 from bayes_ridge.data.table import Table
 from bayes_ridge.errors import InputError, quoted
 from bayes_ridge.examples import load_example
@@ -21,6 +21,8 @@ from bayes_ridge.files.opening import TableFile, open_table
 from bayes_ridge.files.scan import Scan, Selection, is_word
 from bayes_ridge.files.source import Batch, Dialect, Source
 from bayes_ridge.files.text_table import Piece, TextTable
+from bayes_ridge.model.design import Category, Design, Term
+from bayes_ridge.names import fold
 
 
 def _dialect(r: Request) -> Dialect:
@@ -63,7 +65,7 @@ def concatenate(batches: Iterable[Dataset]) -> Dataset:
                 "Use a sample of its rows; `bayes-ridge fit` and `predict` take any number."
             )
     design = reduce(Design.union, (part.design for part in parts))
-    X = np.concatenate([p.X if p.design == design else p.design.recode(p.X, design) for p in parts])
+    X = np.concatenate([p.X if p.design == design else widened(p.X, p.design, design) for p in parts])
     y, weights, lines = (
         None if getattr(parts[0], name) is None else np.concatenate([getattr(part, name) for part in parts])
         for name in ("y", "weights", "lines")
@@ -74,7 +76,7 @@ def concatenate(batches: Iterable[Dataset]) -> Dataset:
 
 def open_new_rows(request: Request, design: Design) -> TableFile:
     """A file to predict, read as the fitted one was."""
-    levels = tuple(level for factor in design.factors.values() for level in factor.levels)
+    levels = tuple(level for term, _ in design.categories for level in term.factor.levels)
     dialect = replace(
         _dialect(request),
         missing=request.missing + design.missing,
@@ -86,16 +88,10 @@ def open_new_rows(request: Request, design: Design) -> TableFile:
 
 def rows_to_predict(file: TableFile, design: Design) -> Iterator[tuple[Piece, Array, Array]]:
     """Each batch, which of its rows are complete, and those as rows of `design`."""
-    own = dict(zip(design.names, match_columns(design, file.names), strict=True))
-    texts = {own[name] for name in design.factors}
-    if isinstance(file, TextTable):  # a word that was typed in another letter case is the same word
-        factors = {
-            name: replace(f, any_case=True)
-            if all(map(is_word, f.levels)) and len({*map(fold, f.levels)}) == len(f.levels)
-            else f
-            for name, f in design.factors.items()
-        }
-        design = replace(design, factors=factors)
+    own = match_columns(design, file.names)
+    texts = {own[term.name] for term, _ in design.categories}
+    if isinstance(file, TextTable):
+        design = replace(design, terms=tuple(map(_in_any_case, design.terms)))
     names = list(own.values())
     for piece in file.pieces(names, {*names} - texts, texts, names):
         complete = ~reduce(np.logical_or, piece.table.gaps(names).values(), np.zeros(len(piece.table), bool))
@@ -103,3 +99,12 @@ def rows_to_predict(file: TableFile, design: Design) -> Iterator[tuple[Piece, Ar
         X = code_rows(table, design)
         require_finite(X, design, table.lines, table.place)
         yield piece, complete, X
+
+
+def _in_any_case(term: Term) -> Term:
+    """A word that was typed in another letter case is the same word, if the fit's levels are all different words."""
+    if isinstance(term, Category):
+        levels = term.factor.levels
+        if all(map(is_word, levels)) and len({*map(fold, levels)}) == len(levels):
+            return replace(term, factor=replace(term.factor, any_case=True))
+    return term

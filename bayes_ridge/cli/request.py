@@ -55,7 +55,7 @@ class Request:
         for field in fields(self)[1:]:
             value, option = getattr(self, field.name), "--" + field.name.replace("_", "-")
             if isinstance(value, bool):
-                words += [option] if value else ["--no-standardize"] * (field.name == "standardize")
+                words += [option] if value else ["--no-standardize"] if field.name == "standardize" else []
             elif value is not None:
                 for item in map(str, value if isinstance(value, tuple) else [value]):
                     words += [f"{option}={item}"] if item.startswith("-") else [option, item]

@@ -1,51 +1,56 @@
 """From a table's columns to the rows of a design matrix."""
 
+import itertools
 from collections.abc import Sequence
 
 import numpy as np
 
-from bayes_ridge import limits
+from bayes_ridge.arguments import require_room
 from bayes_ridge.arrays import Array
-from bayes_ridge.data.design import Design, Factor, find_columns
 from bayes_ridge.data.roles import CATEGORIES, Roles
 from bayes_ridge.data.table import Table
 from bayes_ridge.errors import InputError, quoted
+from bayes_ridge.model.design import Category, Design, Factor, Numbers, Term
+from bayes_ridge.names import find_columns
 
 
 def design_for(table: Table, predictors: Roles, any_case: bool = False) -> Design:
     """The design with just the levels that the table has."""
-    factors = {
-        name: Factor.of(name, sorted(table.labels(name).counts()), any_case)
-        for name, role in predictors.items()
-        if role == CATEGORIES
-    }
-    return Design(tuple(predictors), factors)
+    terms: list[Term] = []
+    for role, names in itertools.groupby(predictors, predictors.get):
+        if role == CATEGORIES:
+            terms += [Category(name, Factor.of(name, sorted(table.labels(name).counts()), any_case)) for name in names]
+        else:
+            terms.append(Numbers(tuple(names)))
+    return Design(tuple(terms))
 
 
-def match_columns(design: Design, names: Sequence[str]) -> list[str]:
+def match_columns(design: Design, names: Sequence[str]) -> dict[str, str]:
     """The table's name for each of the design's predictors. A fit to an array takes them by position."""
-    if not design.named and not set(design.names) <= set(names) and len(names) == len(design.names):
-        return list(names)
-    return find_columns(design.names, names, " The fit needs it.")
+    by_position = not design.named and not set(design.names) <= set(names) and len(names) == len(design.names)
+    found = names if by_position else find_columns(design.names, names, " The fit needs it.")
+    return dict(zip(design.names, found, strict=True))
 
 
 def code_rows(table: Table, design: Design) -> Array:
-    """Complete rows as a design matrix."""
-    own = dict(zip(design.names, match_columns(design, table.names), strict=True))
-    numbers = table.numbers([own[name] for name in design.names if name not in design.factors | design.constant])
-    if not design.factors:
+    """Complete rows, with a column for each feature."""
+    own = match_columns(design, table.names)
+    numbers = table.numbers([own[name] for term in design.terms if isinstance(term, Numbers) for name in term.names])
+    if not design.categories:
         return numbers
-    if len(table) * design.width > limits.CELLS:
-        raise InputError(
-            f"{len(table):,} rows by {design.width:,} columns, with the categories coded, pass the limit "
-            f"of {limits.CELLS:,} numbers. Use fit_batches, or drop a column with many levels."
-        )
-    X = np.empty((len(table), design.width), order="F")
-    X[:, design.numeric_columns] = numbers
-    for name, factor, columns, _ in design.spans():
-        if factor:
-            X[:, columns] = factor.contrasts[_levels(table, own[name], factor)]
+    require_room(len(table) * design.width, "The coded categories", "use fit_batches, or drop one with many levels")
+    X = np.zeros((len(table), design.width), order="F")
+    X[:, design.is_numeric] = numbers
+    for term, at in design.categories:
+        X[np.arange(len(table)), at.start + _levels(table, own[term.name], term.factor)] = 1
     return X
+
+
+def widened(X: Array, design: Design, wider: Design) -> Array:
+    """Rows of a design as those of one with more levels."""
+    rows = np.zeros((len(X), wider.width))
+    rows[:, design.positions_in(wider)] = X
+    return rows
 
 
 def _levels(table: Table, name: str, factor: Factor) -> Array:

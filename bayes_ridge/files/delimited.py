@@ -22,10 +22,10 @@ import numpy as np
 import polars as pl
 
 from bayes_ridge import limits
-from bayes_ridge.data.design import fold
 from bayes_ridge.errors import InputError
 from bayes_ridge.files.grid import Layout, Row, find_layout, to_batch
 from bayes_ridge.files.source import Batch, Dialect, Source
+from bayes_ridge.names import fold
 
 HEAD_CHARACTERS = 2**20
 PIECE_CHARACTERS = 2**21  # larger ones fall out of the processor's cache

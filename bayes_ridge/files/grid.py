@@ -8,12 +8,12 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from bayes_ridge.data.design import fold, tidy
 from bayes_ridge.data.table import require_distinct
 from bayes_ridge.display import counted
 from bayes_ridge.errors import InputError
 from bayes_ridge.files.numbers import MISSING_NUMBER, is_missing, read_numbers
 from bayes_ridge.files.source import Batch, Dialect
+from bayes_ridge.names import fold, tidy
 
 type Row = tuple[int, Sequence[str]]
 """A line number and its cells."""

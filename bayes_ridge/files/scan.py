@@ -10,13 +10,13 @@ from functools import reduce
 
 import numpy as np
 
-from bayes_ridge.data.design import find_columns, fold, tidy
 from bayes_ridge.data.roles import CATEGORIES, NUMBERS, ROW_NAMES, Census, Roles, left_out_notes, predictors
 from bayes_ridge.data.table import Kind, Table
 from bayes_ridge.display import counted
 from bayes_ridge.errors import InputError, quoted
 from bayes_ridge.files.opening import TableFile
 from bayes_ridge.files.text_table import Misjudged, Piece, TextTable
+from bayes_ridge.names import find_columns, fold, tidy
 
 _WITH_UNIT = re.compile(r"[-+<>]?\d[\d.,]*\s*([^\d\s.,]\D{0,9})")
 _GENOTYPE = re.compile(r"(([a-z])/?\2\W?)+", re.IGNORECASE)

@@ -43,7 +43,8 @@ class TextTable:
     def __init__(self, source: Source, dialect: Dialect) -> None:
         self.source, self.dialect = source, dialect
         self.names, self.unnamed, self.notes = source.head.frame.columns, source.unnamed, source.notes
-        self.place, self._plain = source.place, frozenset[str]()
+        self.place = source.place
+        self._plain = frozenset[str]()
         self._survey = self._surveyed(1)
         # Whole numbers stay text, since only the text can show that they are codes.
         plain = (self._survey.count["fraction"] > 0) & (self._survey.lean > 0) & self._survey.numeric

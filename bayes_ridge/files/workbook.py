@@ -10,12 +10,12 @@ from xml.etree import ElementTree
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from bayes_ridge import limits
-from bayes_ridge.data.design import fold
 from bayes_ridge.errors import InputError, quoted
 from bayes_ridge.files.grid import Row, find_layout, to_batch
 from bayes_ridge.files.numbers import COMMA_STYLE
 from bayes_ridge.files.source import Dialect, Source
 from bayes_ridge.files.survey import UNCALCULATED
+from bayes_ridge.names import fold
 
 type Grid = list[list[Any]]
 

@@ -6,12 +6,11 @@ from functools import cached_property
 import numpy as np
 from scipy.special import ndtri, stdtr
 
-from bayes_ridge.api.posterior import Posterior
-from bayes_ridge.arrays import Array, squared_norms
-from bayes_ridge.data.design import Dataset
-from bayes_ridge.exact.leave_out import LeaveOneOut
-from bayes_ridge.exact.leverage import project_rows
-from bayes_ridge.exact.reduction import Reduction
+from bayes_ridge.algebra.shrinkage import Ridge
+from bayes_ridge.arrays import Array
+from bayes_ridge.data.dataset import Dataset
+from bayes_ridge.engines.interface import LeaveOneOut
+from bayes_ridge.results.fit import Estimate, Fit, estimates
 
 FALSE_ALARM = 0.002
 """The chance that one check warns about data that do come from the model."""
@@ -36,8 +35,7 @@ class Table:
 @dataclass(frozen=True)
 class Analysis:
     data: Dataset
-    reduction: Reduction
-    posterior: Posterior
+    fit: Fit
     prob: float
 
     @property
@@ -50,7 +48,7 @@ class Analysis:
 
     @cached_property
     def weights(self) -> Array:
-        return np.ones(len(self.data.y)) if self.data.weights is None else self.data.weights
+        return self.data.counts
 
     @cached_property
     def lines(self) -> Array:
@@ -59,30 +57,42 @@ class Analysis:
     def average(self, values: Array, rows: Array | slice = slice(None)) -> float:
         return float(self.weights[rows] @ values[rows] / self.weights[rows].sum())
 
+    @property
+    def target(self) -> str:
+        return self.fit.model.target
+
+    @property
+    def n(self) -> float:
+        return self.fit.reduction.n
+
     @cached_property
-    def statistics(self) -> Array:
-        """`Posterior.summary` as an array: the coefficients, then intercept, sigma, sigma0 and lam."""
-        return self.posterior.statistics(self.prob)[1]
+    def effects(self) -> list[Estimate]:
+        return estimates(self.fit.coefficients, self.prob)
+
+    @cached_property
+    def parameters(self) -> dict[str, Estimate]:
+        return self.fit.parameters(self.prob)
+
+    @cached_property
+    def fitted(self) -> Array:
+        return self.data.X @ self.fit.coefficients.mean + self.fit.intercept.mean
 
     @cached_property
     def spread(self) -> Array:
         """What puts each coefficient on a common footing: its predictor's sd, or 1 for a level."""
-        design = self.data.design
-        spread = np.ones(len(design.feature_names))
-        sd = self.reduction.norms[:-1] / np.sqrt(self.reduction.n)
-        spread[design.numeric_features] = sd[design.numeric_columns]
-        return spread
+        return np.where(self.data.design.is_numeric, self.fit.reduction.norms[:-1] / np.sqrt(self.n), 1)
 
     @cached_property
     def by_size(self) -> Array:
         """The features, from the largest mean effect per sd to the smallest."""
-        return np.argsort(-np.abs(self.posterior.coef * self.spread), kind="stable")
+        return np.argsort(-np.abs(self.fit.coefficients.mean * self.spread), kind="stable")
 
     @cached_property
-    def typical(self) -> tuple[float, float]:
-        """A central σ and λ."""
-        scales = self.posterior.mixture.scales
-        return scales.typical("sigma"), scales.fixed("lam") or float(self.statistics[-1, 2])
+    def ridge(self) -> Ridge:
+        """The model at a central σ and at λ's median."""
+        sigma, lam = self.fit.engine.scale("sigma").typical, self.parameters["lam"].median
+        scales = {"sigma": sigma, "sigma0": sigma / lam**0.5 if lam else np.inf}
+        return Ridge.at(self.fit.model, self.fit.reduction, scales)
 
 
 @dataclass(frozen=True)
@@ -118,10 +128,11 @@ class HeldOut:
         With many rows to a coefficient that is the full fit, under which like rows tie; left out, they would fall
         in the order of their residuals. With few, it is the left-out one, less the row's pull on the mean.
         """
-        a, S = self.analysis, self.analysis.posterior.spectrum
-        if S.rank**2 <= S.n:
-            return a.data.X @ a.data.design.to_columns(a.posterior.coef) + a.posterior.intercept
-        return self.predicted + S.intercept * S.centred_response(self.analysis.data.y) / max(S.n - 1, 1)
+        a = self.analysis
+        if a.ridge.rank**2 <= a.n:
+            return a.fitted
+        pull = (a.data.y - a.average(a.data.y)) / max(a.n - 1, 1)
+        return self.predicted + pull if a.fit.model.intercept else self.predicted
 
     @cached_property
     def z(self) -> Array:
@@ -131,7 +142,7 @@ class HeldOut:
     @cached_property
     def sd(self) -> Array:
         """Roughly the predictive sd of each row."""
-        return self.analysis.typical[0] * np.sqrt(1 + self.distance)
+        return self.analysis.ridge.sigma * np.sqrt(1 + self.distance)
 
     @cached_property
     def distance(self) -> Array:
@@ -163,22 +174,22 @@ class HeldOut:
     @cached_property
     def mean_only(self) -> Baseline:
         a = self.analysis
-        n, share, centred = a.reduction.n, np.minimum(a.weights, 1), a.data.y - a.reduction.mean[-1]
+        n, share, centred = a.n, np.minimum(a.weights, 1), a.data.y - a.fit.reduction.mean[-1]
         slack = np.maximum(1 - share / n, 1e-12)
         return Baseline.of(centred / slack, slack, np.array(1 / n), float(a.weights @ centred**2), n - 1, share)
 
     @cached_property
     def least_squares(self) -> Baseline:
-        data, S = self.analysis.data, self.analysis.posterior.spectrum
-        rows, zero = project_rows(data.X, data.y, data.weights, S), np.zeros(1)
-        leverage = S.intercept / S.n + squared_norms(rows.U)
-        return Baseline.of(rows.left_out_residuals(zero)[0], rows.slack, leverage, S.rss, S.dof - S.rank, rows.share)
+        fit = self.analysis.ridge.least_squares(self.analysis.data)
+        return Baseline.of(
+            fit.left_out, fit.slack, fit.leverage, fit.rss, fit.dof, np.minimum(self.analysis.weights, 1)
+        )
 
     def advantage(self, baseline: Baseline) -> float:
         """How many standard errors the model's squared error lies below the baseline's."""
         a, gain = self.analysis, baseline.residual**2 - self.loo.residual**2
         mean = a.average(gain)
-        return mean / (np.sqrt(a.average((gain - mean) ** 2) / a.reduction.n) or 1)
+        return mean / (np.sqrt(a.average((gain - mean) ** 2) / a.n) or 1)
 
 
 def share(value: float) -> str:

@@ -8,7 +8,7 @@ from bayes_ridge.reporting.charts import Axis, Chart, some_rows
 
 
 def observed_against_predicted(h: HeldOut) -> Chart:
-    (rows, sampled), target = some_rows(len(h.z)), h.analysis.posterior.target
+    (rows, sampled), target = some_rows(len(h.z)), h.analysis.target
     x, y = h.predicted[rows], h.analysis.data.y[rows]
     chart = Chart(
         Axis.around(f"Predicted {target}", x, y),
@@ -29,7 +29,7 @@ def residuals(h: HeldOut) -> Chart:
     assumed = reach * np.repeat([h.error(h.sd, group) for group in h.groups], 2)
     found = reach * np.repeat([h.error(h.loo.residual, group) for group in h.groups], 2)
     chart = Chart(
-        Axis.around(f"Fitted {a.posterior.target}", x),
+        Axis.around(f"Fitted {a.target}", x),
         Axis.around("Observed minus predicted", h.loo.residual[rows], assumed, -assumed, found, -found),
         f"If the model is right, the lines follow the edges of the band.{sampled}",
         [("band", f"the model's {a.percent} range"), ("data", "the same from the errors in each group")],
@@ -66,11 +66,11 @@ def distribution(h: HeldOut) -> Chart:
         max(y.max(), np.quantile(mean + 2.5 * sd, 0.98)),
     )
     edges = np.linspace(lo, hi, int(np.clip(1.5 * np.sqrt(len(y)), 8, 40)) + 1)
-    observed = 100 * np.histogram(y, edges, weights=a.weights)[0] / a.reduction.n
+    observed = 100 * np.histogram(y, edges, weights=a.weights)[0] / a.n
     x, half = np.linspace(lo, hi, 120)[:, None], (edges[1] - edges[0]) / 2
     predicted = 100 * (ndtr((x + half - mean) / sd) - ndtr((x - half - mean) / sd)) @ weights / weights.sum()
     chart = Chart(
-        Axis.around(a.posterior.target, edges),
+        Axis.around(a.target, edges),
         Axis("Share of rows (%)", 0, 1.05 * max(observed.max(), predicted.max())),
         "The values in the data, and those that the model predicts for the same rows.",
         [("grey", "observed"), ("model", "predicted")],

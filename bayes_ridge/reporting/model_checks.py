@@ -38,7 +38,7 @@ def accuracy_table(h: HeldOut) -> Table:
 def coverage(h: HeldOut) -> Finding:
     a, found = h.analysis, h.coverage(h.loo.pit)
     text = f"The {a.percent} intervals held {_rate(found)} of the rows that were left out."
-    n, missed = a.reduction.n, 1 - a.prob
+    n, missed = a.n, 1 - a.prob
     if 1 - found > 1.4 * missed and _is_rare(n * (1 - found), n * missed):
         return Finding("Coverage", text, f"The {a.percent} intervals are too narrow: they held {_rate(found)} of rows.")
     if 1 - found < 0.4 * missed and pdtrc(n * (1 - found), n * missed) > 1 - FALSE_ALARM / 2:
@@ -61,7 +61,7 @@ def spread(h: HeldOut) -> Finding:
         title,
         f"The residual sd {change} across the fitted values, but the model assumes one size throughout. Its "
         "intervals are too wide where the errors are small and too narrow where they are large, which the "
-        f"overall coverage hides. A transformation of {h.analysis.posterior.target}, such as its logarithm, may help.",
+        f"overall coverage hides. A transformation of {h.analysis.target}, such as its logarithm, may help.",
         f"The size of the errors is uneven: the residual sd {change} across the fitted values.",
     )
 
@@ -88,8 +88,8 @@ def curvature(h: HeldOut) -> Finding:
         text = f"Predictions run too {ends} at both ends and too {middle} in the middle. {advice}"
         return Finding("Straightness", text, "The pattern in the data is curved, and the model is straight.")
     rows = slice(None, None, 1 + len(h.z) // 20_000)  # enough to see any bend that matters
-    along = np.abs(_bend(a.data.X[rows][:, design.numeric_columns], h.z[rows], a.weights[rows]))
-    names = [name for name in design.names if name not in design.factors | design.constant]
+    along = np.abs(_bend(a.data.X[rows][:, design.is_numeric], h.z[rows], a.weights[rows]))
+    names = np.array(design.features)[design.is_numeric].tolist()
     if bent := [names[j] for j in np.argsort(-along) if along[j] > -ndtri(FALSE_ALARM / (2 * len(along)))]:
         gist = f"The pattern along {listed(bent)} is curved, and the model is straight."
         return Finding("Straightness", f"{gist} {advice}", gist)
@@ -110,7 +110,7 @@ def _bend(X: Array, z: Array, weights: Array) -> Array:
 
 def shape(h: HeldOut) -> Finding:
     a, title = h.analysis, "Shape of the errors"
-    n, z = a.reduction.n, h.z - a.average(h.z)
+    n, z = a.n, h.z - a.average(h.z)
     skew = a.average(z**3) / (a.average(z**2) or 1) ** 1.5
     beyond, expected = n * a.average(np.abs(h.z) > 3), n * 2 * float(ndtr(-3))
     faults = []
@@ -122,7 +122,7 @@ def shape(h: HeldOut) -> Finding:
             f"have heavy tails ({beyond:,.0f} rows lie beyond 3 sds, where {number(expected, 2)} are expected)"
         )
     if len(a.data.y) >= 50 and len(np.unique(a.data.y[:1000])) <= 10 and (k := len(np.unique(a.data.y))) <= 10:
-        faults.append(f"cannot be Normal, because {a.posterior.target} takes only {k} values")
+        faults.append(f"cannot be Normal, because {a.target} takes only {k} values")
     if not faults:
         return Finding(title, "Taken together, the errors are close to the bell curve that the model assumes.")
     gist = f"The errors {listed(faults)}."
@@ -131,20 +131,19 @@ def shape(h: HeldOut) -> Finding:
 
 def density(h: HeldOut) -> Finding:
     a, values = h.analysis, h.loo.log_density
-    n, mean = a.reduction.n, a.average(values)
+    n, mean = a.n, a.average(values)
     se = np.sqrt(n * a.average((values - mean) ** 2))
     return Finding(
         "Predictive density",
         f"The leave-one-out log density (elpd) is {number(n * mean, beside=se)} ± {number(se, 2)}. It is for "
-        f"comparing models of {a.posterior.target} on the same rows: higher is better.",
+        f"comparing models of {a.target} on the same rows: higher is better.",
     )
 
 
 def influence(h: HeldOut) -> tuple[Finding, Table]:
-    a, S = h.analysis, h.analysis.posterior.spectrum
-    sigma, lam = a.typical
-    cook = (h.loo.residual / sigma) ** 2 * h.loo.leverage / max(float(S.degrees_of_freedom(lam)) + S.intercept, 1)
-    flagged = ((cook > 1) & (np.abs(h.z) > 3.5)) | (np.abs(h.z) > -ndtri(FALSE_ALARM / (2 * S.n)))
+    a, sigma = h.analysis, h.analysis.ridge.sigma
+    cook = (h.loo.residual / sigma) ** 2 * h.loo.leverage / max(a.ridge.degrees_of_freedom + a.fit.model.intercept, 1)
+    flagged = ((cook > 1) & (np.abs(h.z) > 3.5)) | (np.abs(h.z) > -ndtri(FALSE_ALARM / (2 * a.n)))
     order = np.lexsort((-cook, ~flagged))
     rows = [
         [
@@ -169,8 +168,8 @@ def influence(h: HeldOut) -> tuple[Finding, Table]:
 def impossible_values(h: HeldOut) -> Finding:
     """The data cannot say what is impossible, but a bound that they never cross and the model does is a hint."""
     a, y, title = h.analysis, h.analysis.data.y, "Impossible values"
-    reach, target = -float(ndtri(a.ends[0])), a.posterior.target
-    bounds = [(0, "below", 1)] * bool(y.min() >= 0) + [(0, "above", -1)] * bool(y.max() <= 0)
+    reach, target = -float(ndtri(a.ends[0])), a.target
+    bounds = [(0, side, sign) for side, sign in (("below", 1), ("above", -1)) if (sign * y >= 0).all()]
     bounds += [(top, "above", -1) for top in (1, 100) if y.min() >= 0 and 0.9 * top < y.max() <= top]
     texts, gist = [], ""
     for bound, side, sign in bounds:
@@ -200,4 +199,4 @@ def _association(h: HeldOut, u: Array, v: Array) -> float:
     """√n times the correlation of u and v, which is standard Normal if they are independent."""
     a = h.analysis
     u, v = u - a.average(u), v - a.average(v)
-    return float(a.average(u * v) * np.sqrt(a.reduction.n / (a.average(u * u) * a.average(v * v) or 1)))
+    return float(a.average(u * v) * np.sqrt(a.n / (a.average(u * u) * a.average(v * v) or 1)))

@@ -8,16 +8,16 @@ from typing import Any
 import jinja2
 import numpy as np
 
-from bayes_ridge.api import inputs
-from bayes_ridge.api.fitting import fit_dataset, varying
+from bayes_ridge.api.fitting import fit_dataset
 from bayes_ridge.api.options import Options
+from bayes_ridge.arguments import tail_probabilities
 from bayes_ridge.arrays import Array
-from bayes_ridge.data.design import Dataset
+from bayes_ridge.data import inputs
+from bayes_ridge.data.dataset import Dataset
 from bayes_ridge.display import counted, plain
 from bayes_ridge.errors import InputError
-from bayes_ridge.exact.leave_out import leave_one_out
+from bayes_ridge.model.priors import Prior
 from bayes_ridge.output import check_destination, writing
-from bayes_ridge.priors import Scale
 from bayes_ridge.reporting import check_charts, model_checks, shrinkage
 from bayes_ridge.reporting.analysis import Analysis, Finding, HeldOut
 from bayes_ridge.reporting.effects import effects_section
@@ -32,8 +32,8 @@ def report(
     y: Any,
     path: str | os.PathLike[str],
     *,
-    sigma: Scale | None = None,
-    sigma0: Scale | None = None,
+    sigma: float | Prior | None = None,
+    sigma0: float | Prior | None = None,
     fit_intercept: bool = True,
     standardize: bool | None = None,
     sample_weight: Any = None,
@@ -55,7 +55,7 @@ def report(
     options = Options.of(sigma, sigma0, fit_intercept, standardize)
     data = inputs.prepare(X, y, sample_weight)
     rows = None if X_new is None else inputs.new_rows(X_new, data.design)
-    given = {"sigma": options.sigma, "sigma0": options.sigma0, "standardize": standardize}
+    given = {"sigma": sigma, "sigma0": sigma0, "standardize": standardize}
     given |= {"fit_intercept": None if fit_intercept else False, "verify": verify or None}
     arguments = [f"{name}={value!r}" for name, value in given.items() if value is not None]
     arguments += [f"{name}={name}" for name, v in (("sample_weight", sample_weight), ("X_new", rows)) if v is not None]
@@ -75,34 +75,24 @@ def write_report(
     verify: bool,
     command: str,
     stage: Callable[[str], None] = lambda _: None,
-    place: str = "row",
 ) -> str | None:
-    """`report` on prepared rows, which are numbered by `place`. Returns the cross-check's verdict, if any."""
+    """`report` on prepared rows. Returns the cross-check's verdict, if any."""
     check_destination(path)
-    inputs.tail_probabilities(prob)
+    tail_probabilities(prob)
     stage("Fitting")
-    whole, (data, reduction) = data, varying(data, options)
-    if not data.design.width:
+    a = Analysis(data, fit_dataset(data, options), float(prob))
+    if not len(a.fit.model.unit):
         raise InputError("No predictor varies, so there is nothing to report. Add one that does.")
-    if new and data.design.constant:
-        keep = [
-            j
-            for name, _, at, _ in whole.design.spans()
-            if name not in data.design.constant
-            for j in range(at.start, at.stop)
-        ]
-        new = new[0][:, keep], new[1]
-    a = Analysis(data, reduction, fit_dataset(data, reduction, options), float(prob))
     verification = None
     if verify:
         from bayes_ridge.verification.procedure import verify_dataset
 
-        verification = verify_dataset(whole, options, None, 0, stage)
+        verification = verify_dataset(data, options, None, 0, stage)
 
     stage("Checking the model")
     held = None
     try:
-        held = HeldOut(a, leave_one_out(data.X, data.y, data.weights, a.posterior.mixture))
+        held = HeldOut(a, a.fit.engine.leave_one_out(data))
         checks = _checks(held)
     except InputError as error:
         checks = [Finding("Not checked", str(error), "The model could not be checked on held-out rows.")]
@@ -117,13 +107,12 @@ def write_report(
     stage("Writing the report")
     page = _TEMPLATES.get_template("report.html").render(
         a=a,
-        target=a.posterior.target,
-        size=f"{counted(a.posterior.n_rows, 'row')} and {counted(len(data.design.names), 'predictor')}",
+        target=a.target,
+        size=f"{counted(a.n, 'row')} and {counted(len(data.design.names), 'predictor')}",
         accuracy=model_checks.accuracy(held) if held else None,
         coverage=model_checks.coverage(held) if held else None,
         cautions=cautions,
-        few_rows=reduction.n < _FEW_ROWS,
-        place=place,
+        few_rows=a.n < _FEW_ROWS,
         effects=effects_section(a),
         predictions=predictions_section(a, held, new),
         checks=checks,

@@ -5,10 +5,8 @@ from typing import Any
 import numpy as np
 from scipy.special import chdtri
 
-from bayes_ridge.api.prediction import predict_rows
-from bayes_ridge.arrays import Array, blocks
+from bayes_ridge.arrays import Array
 from bayes_ridge.display import counted, number
-from bayes_ridge.exact.mixture import Linear
 from bayes_ridge.reporting.analysis import Analysis, HeldOut, Table
 from bayes_ridge.reporting.effects import interval
 
@@ -21,7 +19,7 @@ def predictions_section(a: Analysis, held: HeldOut | None, new: tuple[Array, Arr
     if new is None:
         X, lines = a.data.X, a.lines
         far = _is_far(a, usual, usual)
-        order = np.argsort(X @ a.data.design.to_columns(a.posterior.coef))
+        order = np.argsort(a.fitted)
         spanning = order[np.linspace(0.03 * len(X), 0.97 * len(X), 7).astype(int)]
         rows = np.array(list(dict.fromkeys([*spanning, *np.argsort(-usual)[: min(3, far.sum())]])))
         lead = "No new rows were given, so these are rows of the data, from a low prediction to a high one."
@@ -33,13 +31,13 @@ def predictions_section(a: Analysis, held: HeldOut | None, new: tuple[Array, Arr
         lead = f"Predictions for {counted(len(X), 'new row')}."
         if len(X) > MOST_ROWS:
             lead += f" The table has {MOST_ROWS} of them; the predict command writes them all."
-    found, cells = predict_rows(a.posterior.mixture, np.nan_to_num(X[rows]), a.ends), []
+    found, cells = a.fit.predict(np.nan_to_num(X[rows]), a.prob), []
     for k, row in enumerate(rows):
-        mean, sd, mean_lower, mean_upper, _, lower, upper = (column[k] for column in found.values())
-        values = [number(mean, beside=sd), interval(mean_lower, mean_upper), interval(lower, upper)]
+        intervals = (interval(found[f"{kind}lower"][k], found[f"{kind}upper"][k]) for kind in ("mean_", ""))
+        values = [number(found["mean"][k], beside=found["mean_sd"][k]), *intervals]
         if np.isnan(X[row]).any():
             values = ["–", "a value is missing", "–"]
-        cells.append([f"{lines[row]:,}" + " ⚠ far" * bool(far[row]), *values])
+        cells.append([f"{lines[row]:,}" + (" ⚠ far" if far[row] else ""), *values])
     if far.any():
         lead += (
             f" {counted(int(far.sum()), 'row')} of {len(X):,} {'lies' if far.sum() == 1 else 'lie'} far from the "
@@ -53,15 +51,12 @@ def predictions_section(a: Analysis, held: HeldOut | None, new: tuple[Array, Arr
 
 def _distance(a: Analysis, X: Array) -> Array:
     """The variance of the mean response at each row, in units of σ²."""
-    S, lam = a.posterior.spectrum, np.array([a.typical[1]])
-    parts = (Linear.of(S, S.centred(X[rows]), S.intercept / S.n) for rows in blocks(len(X), X.shape[1], at_least=256))
-    return np.concatenate([np.empty(0), *(part.given(S, lam)[1][0] for part in parts)])
+    return (a.fit.predict(X, None)["mean_sd"] / a.ridge.sigma) ** 2
 
 
 def _is_far(a: Analysis, distance: Array, usual: Array) -> Array:
     """Further from the centre than one row in a thousand would be, were the predictors Normal."""
-    S = a.posterior.spectrum
-    dof = max(float(S.degrees_of_freedom(a.typical[1])), 1)
+    dof = max(a.ridge.degrees_of_freedom, 1)
     return distance > np.median(usual) * max(3, chdtri(dof, 0.001) / chdtri(dof, 0.5))
 
 

@@ -1,14 +1,13 @@
 """The section on shrinkage: how much there is, and whether the prior that causes it suits the data."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 from scipy.special import ndtri
 
-from bayes_ridge.api.collinearity import variance_inflation
+from bayes_ridge.algebra.shrinkage import variance_inflation
 from bayes_ridge.display import number
-from bayes_ridge.priors import HalfFlat, Scale
+from bayes_ridge.model.model import symbol
 from bayes_ridge.reporting.analysis import FALSE_ALARM, Analysis, Finding, HeldOut, Table, listed
 from bayes_ridge.reporting.charts import Axis, Chart
 from bayes_ridge.reporting.effects import interval
@@ -18,10 +17,10 @@ _NAMED, _TRACED = 5, 60
 
 
 def amount(a: Analysis) -> Finding:
-    post, lam = a.posterior, a.typical[1]
+    model, lam = a.fit.model, a.ridge.lam
     if lam == 0:
         return Finding("Amount", "The prior on the effects is flat (λ = 0), so nothing is shrunk.")
-    lower, upper = a.statistics[-1, 3:]
+    lower, upper = (a.parameters["lam"].lower, a.parameters["lam"].upper)
     value = (
         f"is fixed at {number(lam)}"
         if lower == upper
@@ -30,23 +29,24 @@ def amount(a: Analysis) -> Finding:
     return Finding(
         "Amount",
         f"The model pulls the effects towards zero, so as not to chase noise. The strength of the pull, λ, {value}, "
-        f"for {post.prior_units}. That leaves the equivalent of "
-        f"{number(float(post.spectrum.degrees_of_freedom(lam)), 2)} free coefficients out of {post.spectrum.p:,}.",
+        f"for {model.prior_units}. That leaves the equivalent of "
+        f"{number(a.ridge.degrees_of_freedom, 2)} free coefficients out of {len(model.unit):,}.",
     )
 
 
 def ridge_trace(a: Analysis) -> Chart | None:
-    post, S, lam = a.posterior, a.posterior.spectrum, a.typical[1]
-    if lam == 0 or S.rank == 0:
+    lam = a.ridge.lam
+    if lam == 0 or a.ridge.rank == 0:
         return None
-    ends = np.log10(a.statistics[-1, 3:])
-    x = np.linspace(min(ends[0] - 1, 2 * np.log10(S.s[-1]) - 1), max(ends[1] + 1, 2 * np.log10(S.s[0]) + 1), 80)
-    paths = (post.design.to_features(S.coef(10**x)) * a.spread)[:, a.by_size[:_TRACED]].T
-    named = [(f"series{k}", post.feature_names[j]) for k, j in enumerate(a.by_size[:_NAMED])]
-    some = f" The {_TRACED} largest are drawn." * (len(a.by_size) > _TRACED)
+    ends = np.log10((a.parameters["lam"].lower, a.parameters["lam"].upper))
+    telling = np.log10(a.ridge.telling_penalties)
+    x = np.linspace(min(ends[0], telling[0]) - 1, max(ends[1], telling[1]) + 1, 80)
+    paths = (a.ridge.path(10**x) * a.spread)[:, a.by_size[:_TRACED]].T
+    named = [(f"series{k}", a.data.design.features[j]) for k, j in enumerate(a.by_size[:_NAMED])]
+    some = f" The {_TRACED} largest are drawn." if len(a.by_size) > _TRACED else ""
     chart = Chart(
         Axis("λ, the strength of the shrinkage (log scale)", x[0], x[-1], log=True),
-        Axis.around(f"Difference in {post.target} per sd", paths, 0),
+        Axis.around(f"Difference in {a.target} per sd", paths, 0),
         f"The ridge trace: each effect as λ grows.{some}",
         [("band", f"λ's {a.percent} interval"), ("rule", "its median"), *named],
     )
@@ -58,15 +58,15 @@ def ridge_trace(a: Analysis) -> Chart | None:
 
 
 def collinearity(a: Analysis) -> Finding:
-    S, names = a.posterior.spectrum, a.data.design.names
-    if S.p > S.dof:
+    model, names = a.fit.model, a.data.design.names
+    if len(model.unit) + model.intercept > a.n:
         return Finding(
             "Collinearity",
-            f"There are more predictors ({S.p:,}) than the rows can tell apart ({S.rank:,}). Single effects then "
-            "rest largely on the prior. Predictions for rows like these can still be good.",
+            f"There are more predictors ({len(model.unit):,}) than the rows can tell apart ({a.ridge.rank:,}). "
+            "Single effects then rest largely on the prior. Predictions for rows like these can still be good.",
             "There are more predictors than rows, so single effects rest largely on the prior.",
         )
-    vif = variance_inflation(a.reduction, a.data.design)
+    vif = variance_inflation(a.fit.reduction, model.design, model.basis)
     if vif.max() <= 10:
         return Finding(
             "Collinearity",
@@ -85,24 +85,16 @@ def collinearity(a: Analysis) -> Finding:
 
 def sensitivity(a: Analysis) -> tuple[Finding, Table]:
     """Refit with each prior narrower and wider. A fixed σ₀ is w's prior, so it is varied too."""
-    post, rows, worst = a.posterior, [], 0.0
-    width = np.where(post.coef_sd > 0, post.coef_sd, np.inf)
-    for symbol, field in (("σ", "sigma_prior"), ("σ₀", "sigma0_prior")):
-        prior: Scale = getattr(post, field)
-        if isinstance(prior, HalfFlat) or prior == math.inf or (isinstance(prior, float) and symbol == "σ"):
+    model, ours, rows, worst = a.fit.model, a.fit.coefficients, [], 0.0
+    width = np.where(ours.sd > 0, ours.sd, np.inf)
+    for name, scale in model.scales.items():
+        if not scale.proper or (name == "sigma" and not scale.learned):
             continue
         for factor, word in ((1 / _FACTOR, "smaller"), (_FACTOR, "larger")):
-            changed = prior * factor if isinstance(prior, float) else replace(prior, scale=prior.scale * factor)
-            other = replace(post, refined=None, **{field: changed})  # type: ignore[arg-type]
-            shift = float((np.abs(other.coef - post.coef) / width).max())
-            what = symbol if isinstance(prior, float) else f"Prior scale of {symbol}"
-            rows.append(
-                [
-                    f"{what} {_FACTOR} times {word}",
-                    f"{shift:.3f}",
-                    number(other.mixture.scales.typical("sigma")),
-                ]
-            )
+            other = a.fit.under(model.with_scales({name: scale.times(factor)}))
+            shift = float((np.abs(other.coefficients.mean - ours.mean) / width).max())
+            what = f"Prior scale of {symbol(name)}" if scale.learned else symbol(name)
+            rows.append([f"{what} {_FACTOR} times {word}", f"{shift:.3f}", number(other.engine.scale("sigma").typical)])
             worst = max(worst, shift)
     table = Table(["Change", "largest shift of an effect (sds)", "typical σ"], rows)
     if not rows:
@@ -110,29 +102,27 @@ def sensitivity(a: Analysis) -> tuple[Finding, Table]:
     text = (
         f"Making a prior {_FACTOR} times narrower or wider moves each effect by at most {worst + 0.005:.2f} of its sd."
     )
-    gist = f"The answer depends on the priors: changing one moves an effect by {number(worst, 2)} sd." * (worst > 0.5)
+    gist = (
+        f"The answer depends on the priors: changing one moves an effect by {number(worst, 2)} sd."
+        if worst > 0.5
+        else ""
+    )
     return Finding("Sensitivity to the priors", gist or text, gist), table
 
 
 def shared_scale(a: Analysis, held: HeldOut | None) -> Finding:
     """Look for a predictor, or a combination of them, that the data want far larger than σ₀ allows."""
-    post, S, title = a.posterior, a.posterior.spectrum, "One σ₀ for all predictors"
-    (sigma, lam), faults = a.typical, []
-    if lam == 0 or S.rank == 0:
+    faults, title = [], "One σ₀ for all predictors"
+    if a.ridge.lam == 0 or a.ridge.rank == 0:
         return Finding(title, "Nothing is shrunk, so this does not arise.")
-    marginal, design = sigma**2 * S.precision(lam) / lam, post.design
-    information = S.V**2 @ (S.s**2 / marginal)
-    z = S.V @ (S.s * S.c / marginal) / np.sqrt(np.maximum(information, 1e-300)) * design.numeric_columns
-    if abs(z[j := int(np.abs(z).argmax())]) > -ndtri(FALSE_ALARM / (2 * S.p)):
-        k = np.flatnonzero(design.numeric_features)[design.numeric_columns[:j].sum()]
-        free = z[j] / math.sqrt(information[j]) / S.scale[j]  # its estimate under a flat prior of its own
-        if abs(free - post.coef[k]) > post.coef_sd[k]:
-            faults.append(
-                f"{post.feature_names[k]} stands out from the other predictors and is shrunk too far: on its own "
-                f"scale its effect would be about {number(free, 2)}, not {number(post.coef[k], 2)}."
-            )
-    lost = S.c * lam / S.precision(lam) / sigma
-    if ((np.abs(S.c) / np.sqrt(marginal) > -ndtri(FALSE_ALARM / (2 * S.rank))) & (np.abs(lost) > 3)).any():
+    j, z, alone = a.ridge.standout()
+    if abs(z) > -ndtri(FALSE_ALARM / (2 * len(a.fit.model.unit))) and abs(alone - a.effects[j].mean) > a.effects[j].sd:
+        faults.append(
+            f"{a.data.design.features[j]} stands out from the other predictors and is shrunk too far: on its own "
+            f"scale its effect would be about {number(alone, 2)}, not {number(a.effects[j].mean, 2)}."
+        )
+    surprise, lost = np.abs(a.ridge.lost_signal())
+    if ((surprise > -ndtri(FALSE_ALARM / (2 * a.ridge.rank))) & (lost > 3)).any():
         faults.append("A pattern that lies in small differences between similar predictors is being shrunk away.")
     if held:
         ours, theirs = held.error(held.loo.residual), held.error(held.least_squares.residual)

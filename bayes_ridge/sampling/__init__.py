@@ -1,1 +1,1 @@
-"""PyMC models of the posterior, their mode, NUTS on them, and draws in the form that ArviZ reads."""
+"""The model in coordinates where it is round, its mode by `find_MAP`, and NUTS on it."""

@@ -15,9 +15,8 @@ from pytensor.compile.mode import Mode
 from pytensor.graph.replace import clone_replace
 
 from bayes_ridge.arrays import EPS, Array
-from bayes_ridge.exact.draws import Draws
+from bayes_ridge.model.textbook import in_double
 from bayes_ridge.sampling.fast import FastForm
-from bayes_ridge.sampling.textbook import in_double
 
 UNCOMPILED = Mode(linker="py", optimizer=None)
 """For graphs that run a few times, where compiling would cost more than it saves."""
@@ -34,7 +33,7 @@ _TYPICAL = math.asinh(1)  # where a scale's coordinate starts
 
 @in_double
 def find_mode(form: FastForm) -> tuple[Array, float]:
-    """`pm.find_MAP` at fixed scales, started from w = 0: the coefficients and the intercept."""
+    """`pm.find_MAP` at fixed scales, started from w = 0: the coordinates and the intercept."""
     model, start = form.model(), form.origin()
     found = _optimise(model, start)
     if np.abs(found.optimizer_result["jac"]).max() > 16 * EPS * (1 + np.linalg.norm(start)):
@@ -42,7 +41,7 @@ def find_mode(form: FastForm) -> tuple[Array, float]:
         # From a little way off, the one step that it can see is short enough to leave nothing.
         found = _optimise(model, found.posterior["z"].values[0, 0] + 0.1 * form.easy_direction())
     mode = found.posterior
-    return mode["w"].values[0, 0], mode["intercept"].item() if "intercept" in mode else 0.0
+    return mode["v"].values[0, 0], mode["intercept"].item() if "intercept" in mode else 0.0
 
 
 def _optimise(model: pm.Model, start: Array) -> Any:
@@ -75,18 +74,18 @@ class _Compiled:
 _compiled: dict[tuple[object, ...], _Compiled] = {}
 
 
-def _compile(model: pm.Model) -> _Compiled:
+def _compile(model: pm.Model, scalars: list[str]) -> _Compiled:
     """PyMC's log density over one vector: the scalars in the model's order, then z.
 
     The data are arguments, so Numba's cache on disk serves every data set.
     """
     x = pt.vector("x")
-    scalars = [value for value in model.value_vars if value.name != "z"]
-    unpacked = {value: x[k] for k, value in enumerate(scalars)}
-    unpacked[model.rvs_to_values[model["z"]]] = x[len(scalars) :]
+    free = [value for value in model.value_vars if value.name != "z"]
+    unpacked = {value: x[k] for k, value in enumerate(free)}
+    unpacked[model.rvs_to_values[model["z"]]] = x[len(free) :]
     data = {shared: shared.type(shared.name) for shared in model.data_vars}
-    tail = pt.stack([model.named_vars.get(name, np.float64(0)) for name in ("intercept", "sigma", "sigma0")])
-    results = model.replace_rvs_by_values([pt.concatenate([model["w"], tail])])
+    tail = pt.stack([model.named_vars.get(name, np.float64(0)) for name in scalars])
+    results = model.replace_rvs_by_values([pt.concatenate([tail, model["v"]])])
     logp, results = clone_replace([model.logp(), *results], unpacked | data)
     outputs = [logp, pytensor.grad(logp, x), results]
     function = compile_graph([x, *data.values()], outputs, mode="NUMBA", on_unused_input="ignore")
@@ -94,17 +93,20 @@ def _compile(model: pm.Model) -> _Compiled:
 
 
 @in_double
-def run_nuts(form: FastForm, draws: int, chains: int, rng: np.random.Generator) -> tuple[Draws, dict[str, Array]]:
-    """Draws, chain after chain, and the sampler's statistics (chain, draw)."""
+def run_nuts(
+    form: FastForm, draws: int, chains: int, rng: np.random.Generator
+) -> tuple[dict[str, Array], dict[str, Array]]:
+    """Draws of w, the intercept and the scales, chain after chain; and the sampler's statistics (chain, draw)."""
     import nutpie
     from nutpie.compiled_pyfunc import from_pyfunc
 
+    model = form.guide.model
+    scalars, start = ["intercept", *model.scales], model.learned
     if form.structure not in _compiled:
-        _compiled[form.structure] = _compile(form.model())
+        _compiled[form.structure] = _compile(form.model(), scalars)
     compiled, named = _compiled[form.structure], form.data
     function, data = compiled.function, [named[name] for name in compiled.inputs]
-    start = form.typical
-    centre = np.array([*[_TYPICAL] * len(start), *np.zeros(form.basis.intercept + form.basis.p)])
+    centre = np.array([*[_TYPICAL] * len(start), *np.zeros(model.intercept + len(model.unit))])
     function(centre, *data)  # Numba loads or compiles here, not inside the sampler's thread
 
     def log_density(x: Array) -> tuple[float, Array]:
@@ -116,7 +118,7 @@ def run_nuts(form: FastForm, draws: int, chains: int, rng: np.random.Generator) 
         lambda: log_density,
         lambda *seeds: lambda x: {"results": function(x, *data)[2]},
         [np.dtype(float)],
-        [(form.basis.p + 3,)],
+        [(len(scalars) + len(model.unit),)],
         ["results"],
         make_initial_point_fn=lambda seed: centre + np.random.default_rng(seed).uniform(-0.5, 0.5, len(centre)),
         reparameterized_names=[],
@@ -136,4 +138,5 @@ def run_nuts(form: FastForm, draws: int, chains: int, rng: np.random.Generator) 
         raise KeyboardInterrupt  # nutpie swallows it, and returns what it has
     results = trace.posterior["results"].values.reshape(chains * draws, -1)
     statistics = {name: trace.sample_stats[own].values for name, own in _STATISTICS.items()}
-    return Draws(results[:, :-3], *results[:, -3:].T), statistics
+    w = model.basis.to_features(results[:, len(scalars) :])
+    return dict(zip(scalars, results.T, strict=False), w=w), statistics

@@ -7,8 +7,9 @@ import numpy as np
 from arviz_stats.base import array_stats
 from scipy.special import chdtri, ndtri, stdtrit
 
-from bayes_ridge.api.posterior import Posterior
+from bayes_ridge.algebra.shrinkage import Ridge
 from bayes_ridge.arrays import Array, squared_norms
+from bayes_ridge.results.fit import Fit
 from bayes_ridge.verification.results import Check
 from bayes_ridge.verification.scores import Chains, Scores, score
 
@@ -38,11 +39,12 @@ def critical(comparisons: int, ess: float) -> float:
 @dataclass(frozen=True)
 class DrawChecks:
     chains: Chains
-    posterior: Posterior
+    fit: Fit
+    ridge: Ridge
 
     @cached_property
     def scores(self) -> Scores:
-        return score(self.chains, self.posterior)
+        return score(self.chains, self.fit, self.ridge)
 
     @cached_property
     def _means(self) -> tuple[Array, Array, float]:
@@ -152,9 +154,8 @@ class DrawChecks:
     @cached_property
     def penalty(self) -> tuple[float, float]:
         """λ by Stein's identity, (pσ² + E[wᵀXᵀ(y − Xw)]) / E[wᵀw], and its standard error. Fixed scales only."""
-        S, rule = self.posterior.spectrum, self.posterior.mixture.scales.lattice
-        sigma, lam = rule.sigma[0, 0], rule.lam[0]
-        w = self.chains.w * S.scale
+        S, sigma, lam = self.ridge.spectrum, self.ridge.sigma, self.ridge.lam
+        w = self.chains.w * S.unit
         fitted, size = w @ S.V * S.s, squared_norms(w)
         pull = S.p * sigma**2 + (fitted * (S.c - fitted)).sum(axis=-1)
         # Under the model, pull − λ·size is σ²(p − zᵀz − zᵀm/sd) for a standard Normal z.

@@ -7,15 +7,19 @@ from typing import Any
 import numpy as np
 
 from bayes_ridge import limits
-from bayes_ridge.api import inputs
-from bayes_ridge.api.fitting import fit_dataset, varying
+from bayes_ridge.algebra.refinement import refine
+from bayes_ridge.algebra.shrinkage import Ridge
+from bayes_ridge.api.fitting import fit_dataset
 from bayes_ridge.api.options import Options
-from bayes_ridge.api.posterior import Posterior
+from bayes_ridge.arguments import generator, penalty
 from bayes_ridge.arrays import Array, frozen
-from bayes_ridge.data.design import Dataset
+from bayes_ridge.data.dataset import Dataset
+from bayes_ridge.data.inputs import prepare
 from bayes_ridge.errors import InputError
-from bayes_ridge.exact.refinement import refine
-from bayes_ridge.priors import Scale
+from bayes_ridge.model.priors import Prior
+from bayes_ridge.model.scales import Fixed
+from bayes_ridge.results.fit import Fit
+from bayes_ridge.results.trees import sample
 from bayes_ridge.verification.monte_carlo import DrawChecks
 from bayes_ridge.verification.reading import read_chains
 from bayes_ridge.verification.results import Check, Control, DrawsVerdict, Penalty, Verification
@@ -27,8 +31,8 @@ def verify(
     X: Any,
     y: Any,
     *,
-    sigma: Scale | None = None,
-    sigma0: Scale | None = None,
+    sigma: float | Prior | None = None,
+    sigma0: float | Prior | None = None,
     fit_intercept: bool = True,
     standardize: bool | None = None,
     sample_weight: Any = None,
@@ -46,7 +50,7 @@ def verify(
         The claim to test; σ²/σ₀² if left out.
     """
     options = Options.of(sigma, sigma0, fit_intercept, standardize)
-    return verify_dataset(inputs.prepare(X, y, sample_weight), options, lam, seed)
+    return verify_dataset(prepare(X, y, sample_weight), options, lam, seed)
 
 
 def check_draws(
@@ -54,8 +58,8 @@ def check_draws(
     X: Any,
     y: Any,
     *,
-    sigma: Scale | None = None,
-    sigma0: Scale | None = None,
+    sigma: float | Prior | None = None,
+    sigma0: float | Prior | None = None,
     fit_intercept: bool = True,
     standardize: bool | None = None,
     sample_weight: Any = None,
@@ -69,17 +73,17 @@ def check_draws(
         checked too if it has them.
     """
     options = Options.of(sigma, sigma0, fit_intercept, standardize)
-    data = inputs.prepare(X, y, sample_weight)
+    data = prepare(X, y, sample_weight)
     _require_few_columns(data)
-    posterior = fit_dataset(*varying(data, options), options)
-    judge = DrawChecks(read_chains(draws, posterior), posterior)
+    fit = fit_dataset(data, options)
+    ridge = Ridge.at(fit.model, fit.reduction, fit.typical_scales)
+    judge = DrawChecks(read_chains(draws, fit.model), fit, ridge)
     with np.errstate(all="ignore"):  # draws that never move have no variance, and fail for it
         checks, power = [judge.means(), judge.variances(), judge.correlations(), judge.shape()], judge.power()
         if judge.scores.whiten is not None:
-            lam = float(posterior.mixture.scales.lattice.lam[0])
-            checks.append(judge.recovered_penalty(lam))
-            power["lam"] = judge.detectable_penalty(lam, _sensitivity(posterior, lam))
-        return DrawsVerdict((*checks, *judge.diagnostics()), power, posterior.assumptions)
+            checks.append(judge.recovered_penalty(ridge.lam))
+            power["lam"] = judge.detectable_penalty(ridge.lam, _sensitivity(ridge))
+        return DrawsVerdict((*checks, *judge.diagnostics()), power, fit.model.describe())
 
 
 def verify_dataset(
@@ -90,16 +94,18 @@ def verify_dataset(
     stage: Callable[[str], None] = lambda _: None,
 ) -> Verification:
     """`verify` on prepared rows. `stage` hears what is about to be done."""
-    claim, rng = None if claim is None else inputs.penalty(claim), inputs.generator(seed)
+    claim, rng = None if claim is None else penalty(claim), generator(seed)
     _require_few_columns(data)
-    data, reduction = varying(data, options)
-    posterior = fit_dataset(data, reduction, options)
-    S, scales, design = posterior.spectrum, posterior.mixture.scales, data.design
-    medians = {name: float(scales.quantiles(name, np.array([0.5]))[0]) for name in ("sigma", "sigma0")}
-    learned = {name: value for name, value in medians.items() if scales.fixed(name) is None}
-    sigma, sigma0 = medians.values()
-    fixed = fit_dataset(data, reduction, replace(options, sigma=sigma, sigma0=sigma0)) if learned else posterior
-    lam = sigma**2 / sigma0**2
+    fit = fit_dataset(data, options)
+    model, basis = fit.model, fit.model.basis
+    medians = {name: float(fit.engine.scale(name, [0.5]).quantiles[0]) for name in model.scales}
+    fixed = (
+        fit.under(model.with_scales({name: Fixed(medians[name]) for name in model.learned}), data)
+        if model.learned
+        else fit
+    )
+    ridge = Ridge.at(fixed.model, fit.reduction, medians)
+    S, lam = ridge.spectrum, ridge.lam
     claim = lam if claim is None else claim
 
     stage("Loading PyMC")
@@ -107,23 +113,23 @@ def verify_dataset(
     from bayes_ridge.sampling.inference import find_mode
     from bayes_ridge.verification import rounding
 
-    def run_nuts(model: Posterior) -> tuple[Any, DrawChecks]:
-        draws, statistics = model.nuts(scatter, _DRAWS, _CHAINS, rng)
-        tree = model.groups(_CHAINS).tree(draws, statistics, {})
-        return tree, DrawChecks(read_chains(tree, model), model)
+    def run_nuts(target: Fit) -> tuple[Any, DrawChecks]:
+        tree = sample(target, _DRAWS, _CHAINS, "nuts", rng)
+        return tree, DrawChecks(read_chains(tree, target.model), target, ridge)
 
     stage("Finding the MAP")
-    scatter = reduction.scatter(S.intercept)
-    mode = find_mode(FastForm(scatter, S, sigma, sigma0))
-    as_given = FastForm(scatter, S, posterior.sigma_prior, posterior.sigma0_prior, learned)
-    density = rounding.compare_densities(data, as_given, rng)
+    mode = find_mode(FastForm(ridge, fit.reduction, medians))
+    density = rounding.compare_densities(data, FastForm(replace(ridge, model=model), fit.reduction, medians), rng)
     stage("Sampling with NUTS (the first run also compiles it)")
     idata_fixed, judge = run_nuts(fixed)
-    tolerance, mean = rounding.mode_tolerance(S, sigma, lam, mode[0]), design.to_columns(fixed.coef)
+    tolerance, mean = (
+        rounding.mode_tolerance(S, ridge.sigma, lam, mode[0]),
+        basis.to_coordinates(fixed.coefficients.mean),
+    )
 
     def test(penalty: float) -> tuple[Array, list[Check], list[Check]]:
         """The closed form at a penalty, and the checks of it by the MAP and by the draws."""
-        solution = refine(data.X, data.y, data.weights, S, penalty)
+        solution = refine(basis.rows(data.X), data.y, data.weights, S, penalty)
         by_draws = [judge.means(solution[0] - mean), judge.recovered_penalty(penalty)]
         return solution[0], rounding.compare_modes(S, mode, solution, tolerance), by_draws
 
@@ -143,9 +149,9 @@ def verify_dataset(
             Control(name, value, *(not all(check.passed for check in route) for route in test(value)[1:]))
             for name, value in (wrong.items() if lam else ())
         ]
-        sensitivity = _sensitivity(fixed, lam)
+        sensitivity = _sensitivity(ridge)
         detectable = {
-            "map": float(np.divide(tolerance or 1, np.linalg.norm(sensitivity * S.scale))),
+            "map": float(np.divide(tolerance or 1, np.linalg.norm(sensitivity * S.unit))),
             "draws": judge.detectable_penalty(lam, sensitivity),
         }
     if controls:
@@ -153,33 +159,33 @@ def verify_dataset(
         checks.append(Check("routes that tell λ from 2λ", routes, 1, "routes", diagnostic=True, at_least=True))
 
     idata = idata_fixed
-    if learned:
+    if model.learned:
         stage("Sampling with the scales learned (the first run also compiles it)")
-        idata, free = run_nuts(posterior)
+        idata, free = run_nuts(fit)
         found = [free.means(), free.variances(), free.correlations(), free.shape(), *free.diagnostics()]
         checks += [replace(check, name=f"scales learned: {check.name}") for check in found]
     return Verification(
         checks=tuple(checks),
         detectable=detectable,
-        model=posterior.assumptions,
-        feature_names=design.feature_names,
-        closed_form=frozen(design.to_features(closed_form)),
-        map=frozen(design.to_features(mode[0])),
-        draws_mean=frozen(design.to_features(judge.chains.w.mean(axis=(0, 1)))),
-        lam=Penalty(claim, rounding.penalty_from_mode(data, S, mode[0]), *judge.penalty),
+        model=model.describe(),
+        feature_names=model.design.features,
+        closed_form=frozen(basis.to_features(closed_form)),
+        map=frozen(basis.to_features(mode[0])),
+        draws_mean=frozen(basis.to_features(judge.chains.w.mean(axis=(0, 1)))),
+        lam=Penalty(claim, rounding.penalty_from_mode(data, ridge, mode[0]), *judge.penalty),
         controls=tuple(controls),
-        sigma=sigma,
-        sigma0=sigma0,
-        prior_units=posterior.prior_units,
+        sigma=medians["sigma"],
+        sigma0=medians["sigma0"],
+        prior_units=model.prior_units,
         idata=idata,
         idata_fixed=idata_fixed,
     )
 
 
-def _sensitivity(posterior: Posterior, lam: float) -> Array:
+def _sensitivity(ridge: Ridge) -> Array:
     """dw / dlog λ."""
-    S = posterior.spectrum
-    return -(lam * S.solution(lam) / S.precision(lam)) @ S.V.T / S.scale
+    S, lam = ridge.spectrum, ridge.lam
+    return -(lam * S.solution(lam) / S.precision(lam)) @ S.V.T / S.unit
 
 
 def _require_few_columns(data: Dataset) -> None:

@@ -4,24 +4,24 @@ from typing import Any
 
 import numpy as np
 
-from bayes_ridge.api.posterior import Posterior
 from bayes_ridge.arrays import Array
 from bayes_ridge.errors import InputError, quoted
+from bayes_ridge.model.design import Category
+from bayes_ridge.model.model import Model
 from bayes_ridge.verification.scores import Chains
 
 
-def read_chains(draws: Any, posterior: Posterior) -> Chains:
+def read_chains(draws: Any, model: Model) -> Chains:
     others: dict[str, Array] = {}
-    names, divergences = list(posterior.feature_names), None
+    names, divergences = list(model.design.features), None
     if hasattr(draws, "children"):
         if "sample_stats" in draws.children and "diverging" in draws["sample_stats"]:
             divergences = int(draws["sample_stats"]["diverging"].sum())
         draws = draws.children.get("posterior", draws)
     if hasattr(draws, "data_vars"):
         if "w" not in draws.data_vars:
-            draws = _from_bambi(draws, posterior)
-        scales = [name for name in ("sigma", "sigma0") if posterior.mixture.scales.fixed(name) is None]
-        wanted = ["intercept"] * posterior.spectrum.intercept + scales
+            draws = _from_bambi(draws, model)
+        wanted = ["intercept", *model.learned] if model.intercept else model.learned
         others = {name: _values(name, draws[name]) for name in wanted if name in draws.data_vars}
         draws = draws["w"]
     w = _values("w", draws)
@@ -33,14 +33,14 @@ def read_chains(draws: Any, posterior: Posterior) -> Chains:
         labels = [str(label) for dim in draws.dims if dim not in ("chain", "draw") for label in draws[dim].values]
         if sorted(labels) == sorted(names):
             w = w[..., np.argsort(labels)[np.argsort(np.argsort(names))]]
-    return Chains(posterior.design.to_columns(w), others, divergences)
+    return Chains(model.basis.to_coordinates(w), others, divergences)
 
 
-def _from_bambi(draws: Any, posterior: Posterior) -> Any:
+def _from_bambi(draws: Any, model: Model) -> Any:
     """Draws with one variable for each column, and each category as differences from its first level."""
     import xarray as xr
 
-    design = posterior.design
+    design = model.design
     if absent := [name for name in design.names if name not in draws.data_vars]:
         raise InputError(
             f"The draws have no variable 'w', nor one for {quoted(absent)}, but only {quoted(draws.data_vars)}. "
@@ -48,9 +48,10 @@ def _from_bambi(draws: Any, posterior: Posterior) -> Any:
         )
     intercept = next((_values(name, draws[name]) for name in ("Intercept", "intercept") if name in draws), None)
     parts = []
-    for name in design.names:
+    for name, term, _ in design.predictors():
         values = np.atleast_3d(_values(name, draws[name]))
-        if factor := design.factors.get(name):
+        if isinstance(term, Category):
+            factor = term.factor
             labels = [
                 str(label) for dim in draws[name].dims if dim not in ("chain", "draw") for label in draws[dim].values
             ]

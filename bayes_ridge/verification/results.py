@@ -75,7 +75,7 @@ class _Verdict:
     def raise_unless_passed(self) -> None:
         if self.verdict != "pass":
             raise VerificationError(
-                f"{self.conclusion}\nThe model assumed: {plain(self.model)}.\n\n{table(*self.check_cells())}"
+                f"{self.conclusion}\nModel: {plain(self.model)}.\n\n{table(*check_cells(self.checks))}"
             )
 
     @property
@@ -90,19 +90,6 @@ class _Verdict:
         return json_ready(
             {"verdict": self.verdict, "model": self.model, "checks": checks, "detectable": self.detectable}
         )
-
-    def check_cells(self) -> tuple[list[str], list[list[str]]]:
-        """The checks as a header and rows of text."""
-
-        def value(check: Check, x: float) -> str:
-            return f"{x:.0f}" if check.unit in ("draws", "routes") else number(x, 4 if "R-hat" in check.name else 3)
-
-        rows = (
-            [c.name, value(c, c.discrepancy), "≤≥"[c.at_least] + " " + value(c, c.tolerance), c.unit,
-             "ok" if c.passed else "FAILED"]
-            for c in self.checks
-        )  # fmt: skip
-        return ["Check", "found", "tolerance", "unit", ""], list(rows)
 
     def _repr_html_(self) -> str:
         return f"<pre>{html.escape(repr(self))}</pre>"
@@ -123,7 +110,8 @@ class DrawsVerdict(_Verdict):
         d = self.detectable
         lam = f", an error of {_share(d['lam'])} in λ" if "lam" in d else ""
         return (
-            f"{table(*self.check_cells())}\n\nThese draws could have shown a shift of {number(d['mean'], 2)} sd, an "
+            f"{table(*check_cells(self.checks))}\n\n"
+            f"These draws could have shown a shift of {number(d['mean'], 2)} sd, an "
             f"error of {_share(d['sd'])} in an sd{lam}, or a stray correlation of {number(d['correlation'], 2)}."
             f"\n\nThe model assumed: {plain(self.model)}.\n{self.conclusion}"
         )
@@ -171,7 +159,7 @@ class Verification(_Verdict):
         })  # fmt: skip
 
     def __repr__(self) -> str:
-        learned = " (learned scales are at their posterior medians)" * (self.idata is not self.idata_fixed)
+        learned = "" if self.idata is self.idata_fixed else " (learned scales are at their posterior medians)"
         answers = (
             [f"w[{name}]", number(a, 10), number(b, 10), number(c, 4)]
             for name, a, b, c in zip(self.feature_names, self.closed_form, self.map, self.draws_mean, strict=True)
@@ -198,14 +186,28 @@ class Verification(_Verdict):
             f"σ = {self.sigma:.6g} and σ₀ = {self.sigma0:.6g}{learned}.\nσ₀ and λ refer to {self.prior_units}.",
             table(["", "closed form", "find_MAP", "NUTS mean"], answers, _MOST_ROWS),
             "ArviZ's summary of the NUTS draws"
-            + f" (the first {shown} coefficients)" * (shown < len(self.feature_names))
+            + (f" (the first {shown} coefficients)" if shown < len(self.feature_names) else "")
             + f"\n{table(*summary_cells(arviz_summary(self.idata, 0.95, range(shown))))}",
             table(["λ", "value", "smallest error it could show"], recovered),
             table(["Wrong penalty", "value", "MAP", "draws"], controls) if self.controls else "",
-            table(*self.check_cells()),
+            table(*check_cells(self.checks)),
             f"The model assumed: {plain(self.model)}.\n{self.conclusion}",
         ]
         return "\n\n".join(filter(None, sections))
+
+
+def check_cells(checks: Sequence[Check]) -> tuple[list[str], list[list[str]]]:
+    """The checks as a header and rows of text."""
+
+    def value(check: Check, x: float) -> str:
+        return f"{x:.0f}" if check.unit in ("draws", "routes") else number(x, 4 if "R-hat" in check.name else 3)
+
+    rows = (
+        [c.name, value(c, c.discrepancy), ("≥ " if c.at_least else "≤ ") + value(c, c.tolerance), c.unit,
+         "ok" if c.passed else "FAILED"]
+        for c in checks
+    )  # fmt: skip
+    return ["Check", "found", "tolerance", "unit", ""], list(rows)
 
 
 def arviz_summary(idata: "xr.DataTree", prob: float, features: Sequence[int] | None = None) -> "pd.DataFrame":
@@ -232,4 +234,6 @@ def summary_cells(frame: "pd.DataFrame") -> tuple[list[str], list[list[str]]]:
 
 
 def _share(value: float) -> str:
-    return f"{number(100 * value, 2)}%" if 1e-4 <= value < 10 else number(value, 2) + " λ" * (value != float("inf"))
+    return (
+        f"{number(100 * value, 2)}%" if 1e-4 <= value < 10 else number(value, 2) + ("" if math.isinf(value) else " λ")
+    )

@@ -4,14 +4,14 @@ import math
 
 import numpy as np
 
-from bayes_ridge.api.fitting import model_for
+from bayes_ridge.algebra.shrinkage import Ridge
+from bayes_ridge.algebra.spectrum import Spectrum
 from bayes_ridge.arrays import EPS, Array, blocks, squared_norms
-from bayes_ridge.data.design import Dataset
-from bayes_ridge.exact.reduction import TRUSTED_EIGENVALUE
-from bayes_ridge.exact.spectrum import Spectrum
+from bayes_ridge.data.dataset import Dataset
+from bayes_ridge.data.reduction import TRUSTED_EIGENVALUE
+from bayes_ridge.model.textbook import in_double, textbook_model
 from bayes_ridge.sampling.fast import FastForm
 from bayes_ridge.sampling.inference import UNCOMPILED
-from bayes_ridge.sampling.textbook import in_double
 from bayes_ridge.verification.results import Check
 
 
@@ -26,42 +26,43 @@ def _magnitudes(S: Spectrum, coef: Array) -> tuple[float, float]:
     Cross-products put the first in place of the residual, but are used only when the two are comparable.
     """
     gross = float(S.norms[-1] + np.abs(coef) @ S.norms[:-1])
-    residual = math.sqrt(S.rss + squared_norms(S.c - S.s * ((coef * S.scale) @ S.V)))
+    residual = math.sqrt(S.rss + squared_norms(S.c - S.s * ((coef * S.unit) @ S.V)))
     return gross, max(residual, min(gross, residual / math.sqrt(TRUSTED_EIGENVALUE)))
 
 
 def mode_tolerance(S: Spectrum, sigma: float, lam: float, coef: Array) -> float:
-    """How far rounding can move w · scale: δw = (ZᵀZ + λI)⁻¹(δZᵀr + Zᵀ(δy − δZ w)), to first order.
+    """How far rounding can move w · unit: δw = (ZᵀZ + λI)⁻¹(δZᵀr + Zᵀ(δy − δZ w)), to first order.
 
     The optimiser works in posterior sds, so its own last step is rounded on the scale of the widest one.
     """
     gross, residual = _magnitudes(S, coef)
     precision = S.precision(lam)
     inverse = squared_norms(S.V / precision) + (S.untouched() / lam**2 if lam else 0)
-    through_residual = math.sqrt(inverse @ (S.norms[:-1] / S.scale) ** 2) * residual
+    through_residual = math.sqrt(inverse @ (S.norms[:-1] / S.unit) ** 2) * residual
     through_fit = float((S.s / precision).max(initial=0)) * gross
     widest = sigma / math.sqrt(precision[-1] if S.rank == S.p > 0 else lam or math.inf)
-    return _unit_roundoff(S) * (through_residual + through_fit + widest + float(np.linalg.norm(coef * S.scale)))
+    return _unit_roundoff(S) * (through_residual + through_fit + widest + float(np.linalg.norm(coef * S.unit)))
 
 
 def compare_modes(
     S: Spectrum, found: tuple[Array, float], closed_form: tuple[Array, float], tolerance: float
 ) -> list[Check]:
-    size = float(np.linalg.norm(closed_form[0] * S.scale)) or 1.0
-    gap = float(np.linalg.norm((found[0] - closed_form[0]) * S.scale))
+    size = float(np.linalg.norm(closed_form[0] * S.unit)) or 1.0
+    gap = float(np.linalg.norm((found[0] - closed_form[0]) * S.unit))
     checks = [Check("MAP against the closed form", gap / size, tolerance / size, "relative")]
     if S.intercept:
         terms = (np.abs(S.centre) + S.norms / math.sqrt(S.n)) @ np.append(np.abs(found[0]), 1)
-        allowed = tolerance * np.linalg.norm(S.centre[:-1] / S.scale) + _unit_roundoff(S) * terms
+        allowed = tolerance * np.linalg.norm(S.centre[:-1] / S.unit) + _unit_roundoff(S) * terms
         checks.append(Check("MAP's intercept", abs(found[1] - closed_form[1]), float(allowed), "units of y"))
     return checks
 
 
-def penalty_from_mode(data: Dataset, S: Spectrum, coef: Array) -> float:
+def penalty_from_mode(data: Dataset, ridge: Ridge, coef: Array) -> float:
     """λ = wᵀXᵀ(y − Xw) / wᵀw, on the original rows."""
-    w, pull = coef * S.scale, 0.0
+    S = ridge.spectrum
+    w, pull = coef * S.unit, 0.0
     for rows in blocks(len(data.X), data.X.shape[1]):
-        fitted = S.centred(data.X[rows]) @ w
+        fitted = S.centred(ridge.model.basis.rows(data.X[rows])) @ w
         residual = S.centred_response(data.y[rows]) - fitted
         pull += fitted @ (residual if data.weights is None else residual * data.weights[rows])
     return float(pull / (w @ w)) if w.any() else math.nan
@@ -70,10 +71,10 @@ def penalty_from_mode(data: Dataset, S: Spectrum, coef: Array) -> float:
 @in_double
 def compare_densities(data: Dataset, form: FastForm, rng: np.random.Generator) -> Check:
     """The fast form's log density, less its Jacobian, against the textbook model's on the original rows."""
-    S, fast = form.basis, form.model()
-    textbook = model_for(data, S, form.sigma, form.sigma0)
+    S, model, fast = form.guide.spectrum, form.guide.model, form.model()
+    textbook = textbook_model(model, data.X, data.y, data.weights)
     jacobian, w, intercept = fast.replace_rvs_by_values(
-        [fast["jacobian"], fast["w"], fast["intercept" if S.intercept else "n"]]
+        [fast["jacobian"], fast["v"], fast["intercept" if S.intercept else "n"]]
     )
     outputs = [fast.logp(jacobian=False) - jacobian, w, intercept]
     evaluate = fast.compile_fn(outputs, inputs=fast.value_vars, mode=UNCOMPILED, on_unused_input="ignore")
@@ -81,7 +82,7 @@ def compare_densities(data: Dataset, form: FastForm, rng: np.random.Generator) -
 
     results = []
     for reach in (1, 1, 30):  # within the posterior, and far outside it
-        scales = {name: value * math.exp(rng.normal(0, 0.3)) for name, value in form.typical.items()}
+        scales = {name: form.typical[name] * math.exp(rng.normal(0, 0.3)) for name in model.learned}
         logs = {f"{name}_log__": np.array(math.log(value)) for name, value in scales.items()}
         free = {f"{name}_x": np.arcsinh(value / form.typical[name]) for name, value in scales.items()}
         level = {"level": np.array(reach * rng.normal())} if S.intercept else {}
@@ -89,7 +90,7 @@ def compare_densities(data: Dataset, form: FastForm, rng: np.random.Generator) -
         point = {"w_coded" if "w_coded" in textbook.named_vars else "w": coef, **logs}
         expected = float(reference(point | ({"intercept": at_zero} if S.intercept else {})))
 
-        sigma = form.sigma if isinstance(form.sigma, float) else scales["sigma"]
+        sigma = scales.get("sigma", model.sigma.value)
         gross, residual = _magnitudes(S, coef)
         uncentred = gross + math.sqrt(S.n) * np.abs(S.centre) @ np.append(np.abs(coef), 1)
         terms = uncentred * (residual + reach * sigma) / sigma**2 + (S.n + S.p) * (1 + abs(math.log(sigma)))

@@ -5,17 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import chdtr, ndtri
 
-from bayes_ridge.api.posterior import Posterior
+from bayes_ridge.algebra.shrinkage import Ridge
 from bayes_ridge.arrays import Array, squared_norms
-from bayes_ridge.exact.draws import draw_posterior
-from bayes_ridge.exact.mixture import Linear
+from bayes_ridge.results.fit import Fit
 
 _DIRECTIONS = 400  # of each kind, those the data inform and those they do not, in the joint check
 
 
 @dataclass(frozen=True)
 class Chains:
-    """Draws as (chain, draw, ...): w by column of the design, and any of intercept, sigma and sigma0."""
+    """Draws as (chain, draw, ...): w in coordinates, and any of the intercept and the learned scales."""
 
     w: Array
     others: dict[str, Array]
@@ -46,15 +45,15 @@ class Scores:
     whiten: Array | None = None
 
 
-def score(chains: Chains, posterior: Posterior) -> Scores:
-    S, scales = posterior.spectrum, posterior.mixture.scales
+def score(chains: Chains, fit: Fit, ridge: Ridge) -> Scores:
+    S, model = ridge.spectrum, fit.model
     rng = np.random.default_rng(0)  # the same draws always get the same verdict
     seen = np.unique(np.linspace(0, S.rank - 1, min(S.rank, _DIRECTIONS)).round().astype(int))
     unseen = rng.standard_normal((S.p, min(S.p - S.rank, _DIRECTIONS)))
     unseen = np.linalg.qr(unseen - S.V @ (S.V.T @ unseen))[0]
-    basis = np.hstack([S.V[:, seen], unseen]) * S.scale[:, None]
-    mean = posterior.design.to_columns(posterior.coef)
-    names = [name for name in chains.others if name == "intercept" or scales.fixed(name) is None]
+    basis = np.hstack([S.V[:, seen], unseen]) * S.unit[:, None]
+    mean = model.basis.to_coordinates(fit.coefficients.mean)
+    names = list(chains.others)
 
     def features(w: Array, others: dict[str, Array]) -> Array:
         # The intercept is scored as the fitted value at the mean row, which is independent of w.
@@ -62,10 +61,10 @@ def score(chains: Chains, posterior: Posterior) -> Scores:
         return np.concatenate([(w - mean) @ basis, *(a[..., None] for a in extra), w - mean], axis=-1)
 
     values, joint = features(chains.w, chains.others), basis.shape[1] + len(names)
-    if scales.u.size == 1:
-        sigma, lam = scales.lattice.sigma[0, 0], scales.lattice.lam[0]
+    if not model.learned:
+        sigma, lam = ridge.sigma, ridge.lam
         along = sigma / np.sqrt(np.append(S.precision(lam)[seen], np.full(unseen.shape[1], lam)))
-        each = np.sqrt(posterior.mixture.variance(Linear(S.V, S.untouched()))) / S.scale
+        each = sigma * np.sqrt(S.V**2 @ (1 / S.precision(lam)) + (S.untouched() / lam if lam else 0)) / S.unit
         sd = np.concatenate([along, [sigma / np.sqrt(S.n)] * len(names), each])
         values = np.divide(values, sd)
         radius = ndtri(chdtr(joint, squared_norms(values[..., :joint])).clip(1e-16, 1 - 1e-16))
@@ -74,8 +73,9 @@ def score(chains: Chains, posterior: Posterior) -> Scores:
     # With a scale learned the posterior is not Normal, so each score is a rank among exact draws.
     n_draws = values[..., 0].size
     size = min(10 * n_draws, max(n_draws, 20_000_000 // S.p))
-    exact = draw_posterior(scales, size, rng)
-    reference, normal = features(exact.w, vars(exact)).T.copy(), ndtri((np.arange(size) + 0.5) / size)
+    exact = fit.engine.draws(size, rng)
+    reference = features(model.basis.to_coordinates(exact.w), {"intercept": exact.intercept, **exact.scales}).T.copy()
+    normal = ndtri((np.arange(size) + 0.5) / size)
     for k, column in enumerate(reference):
         order = column.argsort()
         values[..., k] = np.interp(values[..., k], column[order], normal)

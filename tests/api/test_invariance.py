@@ -14,7 +14,7 @@ generators = st.builds(np.random.default_rng, st.integers(0, 999))
 
 def assert_same(a, b, unit=1.0, order=slice(None), tolerance=1e-7):
     """The coefficients' whole summaries agree, once b's are put in a's units and order."""
-    first, second = (post.statistics()[1][:-4] for post in (a, b))
+    first, second = (post.summary().to_numpy()[: len(post.coef)] for post in (a, b))
     assert np.abs((first[order] - second / np.reshape(unit, (-1, 1))) / first[order, 1:2]).max() < tolerance
 
 

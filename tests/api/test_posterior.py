@@ -56,7 +56,7 @@ def test_a_posterior_with_two_peaks():
     """A narrow prior on σ₀ against a strong signal: either the signal is noise, or the prior is wrong."""
     X, y = simulate(12, 2, noise=0.05)
     post = assert_matches_brute_force(X, y, nodes=500, sigma0=br.HalfStudentT(3, 2e-3), standardize=True)
-    f = post.mixture.scales.log_marginal
+    f = post._fit.engine.lattice.log_marginal
     peaks = f[1:-1][(f[1:-1] > f[:-2]) & (f[1:-1] > f[2:])]
     assert len(peaks) == 2
     assert np.ptp(peaks) < 12

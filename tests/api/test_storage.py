@@ -33,15 +33,15 @@ def test_a_loaded_fit_is_identical(tmp_path, rows, options):
     assert loaded.sample(20, seed=1).identical(post.sample(20, seed=1))
     assert (loaded.loo(*rows).elpd, repr(loaded)) == (post.loo(*rows).elpd, repr(post))
     with xr.open_dataset(tmp_path / "fit.nc", engine="h5netcdf") as plain:
-        assert plain.attrs["format_version"] == 1
+        assert plain.attrs["format_version"] == 2
 
 
 @pytest.mark.parametrize("name", ["format1-learned", "format1-fixed"])
-def test_every_released_format_opens_whole(name):
+def test_every_released_format_opens_whole(name, tmp_path):
     """These files stand for users' saved fits. Never regenerate them."""
     post, expected = br.load(RELEASED / f"{name}.nc"), json.loads((RELEASED / f"{name}.json").read_text())
     summary = post.summary()
-    assert (post.design.missing, post.design.decimal_comma) == (("-999",), True)
+    assert (post._fit.model.design.missing, post._fit.model.design.decimal_comma) == (("-999",), True)
     assert (list(summary.index), post.target, list(post.notes)) == (
         expected["rows"],
         expected["target"],
@@ -49,21 +49,23 @@ def test_every_released_format_opens_whole(name):
     )
     np.testing.assert_allclose(summary, np.array(expected["summary"], float), rtol=1e-6)
     np.testing.assert_allclose(post.predict(pd.DataFrame(expected["new"])), expected["predict"], rtol=1e-6)
+    post.save(tmp_path / "again.nc")
+    assert br.load(tmp_path / "again.nc").summary().equals(summary)
 
 
 def test_files_that_cannot_be_trusted(tmp_path):
     path, post = tmp_path / "fit.nc", br.fit(*design("wide"))
     post.save(path)
     whole = path.read_bytes()
-    at = whole.index(post.spectrum.s.tobytes())
+    at = whole.index(post._fit.model.unit.tobytes())
     for content in (whole[: len(whole) // 2], b"", b"a,b\n1,2\n", whole[:at] + b"\x01\x02" + whole[at + 2 :]):
         path.write_bytes(content)
         with pytest.raises(br.InputError, match="not a saved fit, or is damaged"):
             br.load(path)
     path.write_bytes(whole)
     with h5netcdf.File(path, "a") as file:
-        file.attrs["format_version"] = 2
-    with pytest.raises(br.InputError, match=r"version 2.*Upgrade"):
+        file.attrs["format_version"] = 3
+    with pytest.raises(br.InputError, match=r"version 3.*Upgrade"):
         br.load(path)
     xr.Dataset({"a": 1}).to_netcdf(path, engine="h5netcdf")
     with pytest.raises(br.InputError, match="not a fit saved by bayes_ridge"):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import bayes_ridge as br
-from bayes_ridge.api import inputs
+from bayes_ridge.data import inputs
 from bayes_ridge.sampling import fast
 from bayes_ridge.verification import procedure
 from tests.oracles import exact_ridge
@@ -114,7 +114,9 @@ def test_a_fault_in_the_reduction(monkeypatch, fault):
 
 def test_a_fault_in_the_prior(monkeypatch):
     right = fast.FastForm.data.fget
-    monkeypatch.setattr(fast.FastForm, "data", property(lambda form: right(form) | {"scale": form.basis.scale * 1.2}))
+    monkeypatch.setattr(
+        fast.FastForm, "data", property(lambda form: right(form) | {"unit": form.guide.model.unit * 1.2})
+    )
     v = br.verify(*diabetes(), sigma=54, sigma0=10)
     assert {
         "MAP against the closed form",

@@ -1,0 +1,1 @@
+"""Ridge at a given λ, on arrays: the decomposition, leverages, refinement, and what a penalty does."""

@@ -1,0 +1,190 @@
+"""Check the user's arrays and frames once, and turn them into a dataset."""
+
+import os
+import warnings
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from bayes_ridge import limits
+from bayes_ridge.arrays import Array, blocks
+from bayes_ridge.data.coding import code_rows, design_for
+from bayes_ridge.data.dataset import Dataset
+from bayes_ridge.data.lazy import in_memory
+from bayes_ridge.data.reduction import Reduction, reduce_rows
+from bayes_ridge.data.roles import Census, Roles, left_out_notes, predictors
+from bayes_ridge.data.table import Table, is_frame, is_pandas
+from bayes_ridge.errors import InputError
+from bayes_ridge.model.design import Design
+from bayes_ridge.names import find_columns
+
+
+def prepare(
+    X: Any, y: Any, sample_weight: Any = None, like: Design | None = None, roles: Roles | None = None
+) -> Dataset:
+    """X, y and the weights as a dataset, less any rows of weight 0. `like` or `roles` say how to read X's columns.
+
+    X's numbers are not searched for NaN here: `reduce_dataset` finds out at no cost.
+    """
+    X, y, sample_weight = in_memory(X, y, sample_weight)
+    X = X if is_frame(X) else _matrix(X)
+    if 0 in X.shape:
+        raise InputError(f"X is empty: its shape is {X.shape}. Give at least one row and one column.")
+    response = as_vector("y", y, X, len(X))
+    weights = None if sample_weight is None else as_vector("sample_weight", sample_weight, X, len(X))
+    keep = np.ones(1, bool) if weights is None else weights != 0
+    if not keep.any():
+        raise InputError("sample_weight counts rows, so it must not be all zero.")
+    if weights is not None and not keep.all():
+        response, weights = response[keep], weights[keep]
+    name = Table.of(y).names[0] if is_frame(y) else getattr(y, "name", None)
+    target = name if isinstance(name, str) and name else "y"
+    if not is_frame(X):
+        lines = None if keep.all() else np.flatnonzero(keep) + 1
+        design, X = like or Design.unnamed(X.shape[1]), _conform(X if lines is None else X[keep], like)
+        return _checked(Dataset(design, X, response, weights, target, lines=lines))
+    table = Table.of(X).take(keep)
+    if like:
+        return _checked(Dataset(like, code_rows(table, like), response, weights, target, lines=table.lines))
+    if roles is None:
+        roles = Census.of(table, table.names).roles()
+        warn_of_left_out(roles)
+    return replace(from_table(table, roles, response, weights), target=target)
+
+
+def from_table(table: Table, roles: Roles, y: Array, weights: Array | None, any_case: bool = False) -> Dataset:
+    used = predictors(roles)
+    find_columns(list(used), table.names, " Give every batch the same columns.")
+    design, notes = design_for(table, used, any_case), tuple(left_out_notes(roles))
+    return _checked(Dataset(design, code_rows(table, design), y, weights, "y", notes, table.lines, table.place))
+
+
+def _checked(data: Dataset) -> Dataset:
+    if data.weights is not None and (negative := data.weights < 0).any():
+        raise InputError(
+            f"sample_weight counts rows, so it must not be negative, as it is in {data.where(negative.argmax())}."
+        )
+    return data
+
+
+def warn_of_left_out(roles: Roles) -> None:
+    if notes := left_out_notes(roles):
+        advice = "To use a column as it stands, give it the type float or category."
+        warnings.warn(" ".join([*notes, advice]), UserWarning, skip_file_prefixes=(os.path.dirname(limits.__file__),))
+
+
+def new_rows(X: Any, design: Design) -> Array:
+    """X as rows of `design`. A frame's columns are matched by name."""
+    (X,) = in_memory(X)
+    by_label = design.named and is_pandas(X, "Series") and X.index.dtype.kind == "O"
+    if by_label and set(design.names) & set(map(str, X.index)):
+        X = X.to_frame().T.infer_objects()  # one row of a frame
+    if is_frame(X):
+        matrix = code_rows(Table.of(X), design)
+    else:
+        matrix = _matrix(X)
+        matrix = _conform(matrix.T if np.ndim(X) == 1 and len(design.names) > 1 else matrix, design)
+    require_finite(matrix, design)
+    return matrix
+
+
+def _numbers(name: str, value: Any) -> Array:
+    if hasattr(value, "toarray"):
+        raise InputError(f"{name} is a sparse matrix. Give {name}.toarray(), or its rows in batches to fit_batches.")
+    try:
+        if isinstance(value, np.ma.MaskedArray):
+            value = np.ma.filled(value.astype(float), np.nan)
+        array = np.asarray(value)
+        if array.dtype.kind in "OUS" or (array.itemsize > 8 and array.dtype.kind == "f") or not array.dtype.isnative:
+            array = array.astype(float)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"{name} must be a rectangular array of numbers with none missing ({error}). "
+            "For categories, give X as a data frame."
+        ) from error
+    if array.dtype.kind not in "fiub":
+        raise InputError(f"{name} must hold real numbers, but its type is {array.dtype}. Convert it to float.")
+    return array
+
+
+def _matrix(X: Any) -> Array:
+    matrix = _numbers("X", X)
+    if matrix.ndim not in (1, 2):
+        raise InputError(f"X must have shape (rows, columns), got {matrix.shape}.")
+    return matrix[:, None] if matrix.ndim == 1 else matrix
+
+
+def _conform(matrix: Array, design: Design | None) -> Array:
+    if design and design.categories:
+        raise InputError("The fit has categories, so X must be a data frame with the same column names.")
+    if design and matrix.shape[1] != len(design.names):
+        raise InputError(f"X has {matrix.shape[1]} column(s), but {len(design.names)} are needed, as in the fit.")
+    return matrix
+
+
+def as_vector(name: str, value: Any, X: Any, n: int) -> Array:
+    vector = _numbers(name, value).astype(float, copy=False)
+    if vector.shape not in ((n,), (n, 1)):
+        raise InputError(f"{name} must have one value for each of X's {n:,} rows, but its shape is {vector.shape}.")
+    labelled = all(is_pandas(item) or is_pandas(item, "Series") for item in (X, value))
+    if labelled and _labels_conflict(X.index, value.index):
+        raise InputError(
+            f"X and {name} have row labels in different orders, or only partly in common. Give {name}.loc[X.index] "
+            f"to pair them by label, or {name}.to_numpy() to pair them by position."
+        )
+    vector = vector.ravel()
+    if not (finite := np.isfinite(vector)).all():
+        raise _not_finite(name, vector[finite.argmin()], f"row {finite.argmin() + 1}")
+    return vector
+
+
+def _labels_conflict(first: Any, second: Any) -> bool:
+    """Whether pairing by label and by position disagree. Labels 0, 1, 2, … may never have been chosen."""
+    if first.equals(second):
+        return False
+    first, second = first.to_flat_index(), second.to_flat_index()
+    common = first.isin(second)
+    return common.all() or (common.any() and not any(list(i) == list(range(len(i))) for i in (first, second)))
+
+
+def require_finite(X: Array, design: Design, lines: Array | None = None, place: str = "row") -> None:
+    for rows in blocks(len(X), X.shape[1]):
+        if not (finite := np.isfinite(X[rows])).all():
+            i, j = np.argwhere(~finite)[0]
+            row = rows.start + i + 1 if lines is None else lines[rows.start + i]
+            raise _not_finite(f"X's column {design.predictor_of(j)!r}", X[rows][i, j], f"{place} {row}")
+
+
+def _not_finite(what: str, value: float, where: str) -> InputError:
+    kind = "a missing value (NaN)" if np.isnan(value) else "an infinite value"
+    return InputError(f"{what} has {kind} in {where} (counting from 1). Drop that row, or fill it in.")
+
+
+def require_size(n_rows: int, width: int) -> None:
+    if min(n_rows, width) > limits.SHORT_SIDE or min(n_rows, width) * width > limits.CELLS:
+        raise InputError(
+            f"A design of {n_rows:,} rows by {width:,} columns is past the limits: either the rows or the "
+            f"columns must number at most {limits.SHORT_SIDE:,}, and a design wider than it is tall can hold "
+            f"{limits.CELLS:,} numbers. Use fewer columns."
+        )
+
+
+def reduce_dataset(data: Dataset) -> Reduction:
+    """The reduction of a dataset, provided that its values are finite and of a size that floats can square."""
+    require_size(*data.X.shape)
+    reduction = reduce_rows(data.X, data.y, data.weights)
+    with np.errstate(all="ignore"):
+        size = reduction.norms / np.sqrt(reduction.n) + np.abs(reduction.origin) + np.abs(reduction.offset)
+    usable = (size <= limits.LARGEST) & ((size == 0) | (size >= limits.SMALLEST))
+    if not usable.all():
+        require_finite(data.X, data.design, data.lines, data.place)
+        if not (finite := np.isfinite(data.y)).all():
+            raise _not_finite(f"Column {data.target!r}", np.inf, data.where(finite.argmin()))
+        j = int(usable.argmin())
+        name = data.target if j == data.design.width else data.design.predictor_of(j)
+        raise InputError(
+            f"The values of {name!r} are too large or too small: their size must lie between "
+            f"{limits.SMALLEST:g} and {limits.LARGEST:g}. Change their unit."
+        )
+    return reduction

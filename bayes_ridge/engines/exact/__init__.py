@@ -1,0 +1,1 @@
+"""The exact engine, for one λ: quadrature over λ and σ."""

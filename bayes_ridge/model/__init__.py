@@ -1,0 +1,1 @@
+"""What is fitted: the terms, their priors and the noise, as one immutable `Model`."""

@@ -1,0 +1,115 @@
+"""The one description of what is fitted. Validation builds it once, and everything else reads it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from bayes_ridge.arrays import Array
+from bayes_ridge.model.design import Design
+from bayes_ridge.model.scales import Scale
+
+
+@dataclass(frozen=True, eq=False)
+class Basis:
+    """The coefficients of the features as w = B v, where v are the *coordinates* that the prior is put on.
+
+    B makes a category's levels sum to zero, and gives a constant column no coordinate. None stands for the identity.
+    """
+
+    matrix: Any = None
+    """Sparse, (features, coordinates)."""
+
+    def to_features(self, v: Array) -> Array:
+        """Coefficients, along the last axis."""
+        if self.matrix is None:
+            return v
+        flat = v.reshape(int(np.prod(v.shape[:-1])), v.shape[-1])
+        return (flat @ self.matrix.T).reshape(*v.shape[:-1], self.matrix.shape[0])
+
+    def to_coordinates(self, w: Array) -> Array:
+        """The inverse of `to_features`."""
+        if self.matrix is None:
+            return w
+        return self.rows(w.reshape(-1, w.shape[-1])).reshape(*w.shape[:-1], self.matrix.shape[1])
+
+    def rows(self, X: Any) -> Any:
+        """Rows of features as rows of coordinates: X B."""
+        return X if self.matrix is None else X @ self.matrix
+
+    def main_feature(self, width: int) -> Array:
+        """For each coordinate, a feature of the predictor that it belongs to."""
+        return np.arange(width) if self.matrix is None else abs(self.matrix).argmax(axis=0).ravel()
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """y = intercept + X w + ε, with ε ~ Normal(0, σ²), w = B v, and vⱼ · unitⱼ ~ Normal(0, σ₀²) for its group's σ₀.
+
+    Attributes
+    ----------
+    unit, group : (coordinates,)
+        The unit in which the prior sees each coordinate's column; and its group, as a position in `sigma0_names`.
+    scales : dict
+        'sigma', and then each group's σ₀, under the names that results give them.
+    """
+
+    design: Design
+    target: str
+    intercept: bool
+    basis: Basis
+    unit: Array
+    group: Array
+    scales: dict[str, Scale]
+    standardized: bool
+
+    @property
+    def sigma(self) -> Scale:
+        return self.scales["sigma"]
+
+    @cached_property
+    def sigma0_names(self) -> list[str]:
+        return list(self.scales)[1:]
+
+    @property
+    def learned(self) -> list[str]:
+        return [name for name, scale in self.scales.items() if scale.learned]
+
+    @property
+    def proper(self) -> bool:
+        """Whether every prior but the intercept's integrates to 1."""
+        return all(scale.proper for scale in self.scales.values())
+
+    def with_scales(self, changes: Mapping[str, Scale]) -> "Model":
+        return replace(self, scales=self.scales | dict(changes))
+
+    def prior_sd(self, scales: Mapping[str, Any]) -> Array:
+        """The prior sd of each coordinate, along a new last axis, at some values of the scales."""
+        return np.stack([scales[name] for name in self.sigma0_names], axis=-1)[..., self.group] / self.unit
+
+    @property
+    def prior_units(self) -> str:
+        """What σ₀ and λ refer to."""
+        if not self.standardized:
+            return "the columns as given"
+        return f"numeric columns scaled to unit {'sd' if self.intercept else 'root mean square'}"
+
+    @property
+    def priors(self) -> str:
+        return ", ".join(scale.describe(symbol(name)) for name, scale in self.scales.items())
+
+    def describe(self) -> str:
+        intercept = "a flat intercept" if self.intercept else "no intercept"
+        return f"Normal noise, {intercept} and w ~ Normal(0, σ₀²) on {self.prior_units}; {self.priors}"
+
+
+def lam_name(sigma0_name: str) -> str:
+    return sigma0_name.replace("sigma0", "lam", 1)
+
+
+def symbol(name: str) -> str:
+    """'sigma0' as 'σ₀'."""
+    head, bracket, key = name.partition("[")
+    return {"sigma": "σ", "sigma0": "σ₀", "lam": "λ"}.get(head, head) + bracket + key

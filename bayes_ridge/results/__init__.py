@@ -1,0 +1,1 @@
+"""What users get from a fit, written once for any engine."""

@@ -1,0 +1,60 @@
+"""The parts of a fit as JSON and arrays. Only the types listed here can be built from a file.
+
+Their names and fields are the file format: a field may be added with a default, and any other change needs a migration.
+"""
+
+import math
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+
+from bayes_ridge.arrays import Array
+from bayes_ridge.data.reduction import Reduction
+from bayes_ridge.model.design import Category, Design, Factor, Numbers
+from bayes_ridge.model.model import Basis, Model
+from bayes_ridge.model.priors import PRIORS
+from bayes_ridge.model.scales import Fixed, Flat, Learned
+
+_TYPES: dict[str, Any] = {
+    kind.__name__: kind
+    for kind in (Model, Basis, Design, Numbers, Category, Factor, Fixed, Flat, Learned, Reduction, *PRIORS)
+}
+
+
+def encode(value: Any, path: str, arrays: dict[str, Array]) -> Any:
+    """`value` as JSON types. Its arrays go into `arrays`, named by their `path`."""
+    if isinstance(value, np.ndarray):
+        arrays[path] = value
+        return {"type": "array", "name": path}
+    if isinstance(value, tuple):
+        return [encode(item, f"{path}.{k}", arrays) for k, item in enumerate(value)]
+    if isinstance(value, dict):
+        return {"type": "mapping", "items": encode(tuple(value.items()), path, arrays)}
+    if hasattr(value, "tocsr"):
+        parts = value.tocsr().data, value.tocsr().indices, value.tocsr().indptr
+        return {"type": "sparse", "parts": encode(parts, path, arrays), "shape": [int(size) for size in value.shape]}
+    if type(value).__name__ in _TYPES:
+        own = {f.name: getattr(value, f.name) for f in fields(value) if getattr(value, f.name) is not math.inf}
+        return {"type": type(value).__name__} | {k: encode(v, f"{path}.{k}", arrays) for k, v in own.items()}
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def decode(saved: Any, arrays: dict[str, Array]) -> Any:
+    if isinstance(saved, list):
+        return tuple(decode(item, arrays) for item in saved)
+    if not isinstance(saved, dict):
+        return saved
+    own = {name: decode(value, arrays) for name, value in saved.items() if name != "type"}
+    match saved["type"]:
+        case "array":
+            return arrays[own["name"]]
+        case "mapping":
+            return dict(own["items"])
+        case "sparse":
+            from scipy import sparse
+
+            matrix = sparse.csr_array(own["parts"], shape=own["shape"])
+            matrix.check_format()  # SciPy's loops trust the indices
+            return matrix
+    return _TYPES[saved["type"]](**own)

@@ -1,0 +1,108 @@
+"""Draws as an ArviZ DataTree."""
+
+import math
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from bayes_ridge.algebra.shrinkage import Ridge
+from bayes_ridge.arguments import require_room
+from bayes_ridge.arrays import Array, squared_norms
+from bayes_ridge.data.dataset import Dataset
+from bayes_ridge.engines.interface import Draws
+from bayes_ridge.model.model import Model
+from bayes_ridge.results.fit import Fit
+from bayes_ridge.results.fitted_rows import as_counted
+
+type Variables = dict[str, tuple[str | None, Array]]
+"""For each name: its own dimension or None, and its values with the draws along the first axis."""
+
+
+def sample(
+    fit: Fit, draws: int, chains: int, method: str, rng: np.random.Generator, data: Dataset | None = None
+) -> xr.DataTree:
+    model, size = fit.model, draws * chains
+    require_room(size * (model.design.width + 8), "The draws", "ask for fewer")
+    if data:
+        rows, weights = as_counted(data.weights)
+        data = Dataset(data.design, data.X[rows], data.y[rows], weights)
+        require_room(3 * size * len(data.y), "The predictive draws", "ask for fewer, or use loo")
+    groups: dict[str, Variables] = {}
+    if method == "exact":
+        found = fit.engine.draws(size, rng)
+    else:
+        from bayes_ridge.sampling.fast import FastForm
+        from bayes_ridge.sampling.inference import run_nuts
+
+        typical = fit.typical_scales
+        form = FastForm(Ridge.at(model, fit.reduction, typical), fit.reduction, typical)
+        values, statistics = run_nuts(form, draws, chains, rng)
+        found = Draws(values.pop("w"), values.pop("intercept"), values)
+        groups["sample_stats"] = {name: (None, a.ravel()) for name, a in statistics.items()}
+    groups = {"posterior": _parameters(model, found), **groups, **(_about_rows(fit, found, data, rng) if data else {})}
+    datasets = {name: _dataset(variables, model, chains) for name, variables in groups.items() if variables}
+    if data:
+        datasets["observed_data"] = xr.Dataset({"y": ("row", np.array(data.y))}, {"row": np.arange(len(data.y))})
+    if fixed := {name: scale.value for name, scale in model.scales.items() if not scale.learned}:
+        datasets["constant_data"] = xr.Dataset(fixed)
+    return xr.DataTree(children={name: xr.DataTree(dataset) for name, dataset in datasets.items()})
+
+
+def _parameters(model: Model, draws: Draws) -> Variables:
+    variables: Variables = {"w": ("feature", draws.w)}
+    if model.intercept:
+        variables["intercept"] = None, draws.intercept
+    return variables | {name: (None, draws.scales[name]) for name in model.learned}
+
+
+def _about_rows(fit: Fit, draws: Draws, data: Dataset, rng: np.random.Generator) -> dict[str, Variables]:
+    """The log likelihood, the log prior, and the prior and predictive groups."""
+    model, centre = fit.model, fit.reduction.mean
+
+    def mean_of(d: Draws) -> Array:
+        return d.w @ (data.X - centre[:-1]).T + (d.intercept + d.w @ centre[:-1])[:, None]
+
+    def simulated(mean: Array, d: Draws) -> Variables:
+        return {"y": ("row", mean + d.scales["sigma"][:, None] * rng.standard_normal(mean.shape))}
+
+    mean, sigma = mean_of(draws), draws.scales["sigma"][:, None]
+    log_likelihood = -0.5 * ((data.y - mean) / sigma) ** 2 - np.log(sigma * math.sqrt(2 * math.pi))
+    groups: dict[str, Variables] = {
+        "log_likelihood": {"y": ("row", log_likelihood * data.counts)},
+        "posterior_predictive": simulated(mean, draws),
+        "log_prior": _log_prior(model, draws),
+    }
+    if model.proper:  # a flat intercept has no draws, so the line is held at ȳ over the mean row
+        scales = {name: scale.draw(rng, len(sigma)) for name, scale in model.scales.items()}
+        sd = model.prior_sd(scales)
+        w = model.basis.to_features(sd * rng.standard_normal(sd.shape))
+        prior = Draws(w, centre[-1] - w @ centre[:-1] if model.intercept else np.zeros(len(w)), scales)
+        groups |= {"prior": _parameters(model, prior), "prior_predictive": simulated(mean_of(prior), prior)}
+    return groups
+
+
+def _log_prior(model: Model, draws: Draws) -> Variables:
+    """The top-level priors alone: power-scaling w's as well, under a learned σ₀, raises false alarms."""
+    found: Variables = {}
+    for name in model.learned:
+        if model.scales[name].proper:
+            u = np.log(draws.scales[name])
+            found[name] = None, model.scales[name].log_density(u) - u
+    sd = model.prior_sd({name: scale.value for name, scale in model.scales.items()})
+    if (fixed := np.isfinite(sd)).any():
+        z = model.basis.to_coordinates(draws.w)[:, fixed] / sd[fixed]
+        found["w"] = None, -0.5 * squared_norms(z) - np.log(sd[fixed] * math.sqrt(2 * math.pi)).sum()
+    return found
+
+
+def _dataset(variables: Variables, model: Model, chains: int) -> xr.Dataset:
+    data: dict[str, Any] = {}
+    coords: dict[str, Any] = {"chain": np.arange(chains)}
+    for name, (dim, values) in variables.items():
+        values = values.reshape(chains, len(values) // chains, *values.shape[1:])
+        data[name] = (("chain", "draw", dim) if dim else ("chain", "draw"), values)
+        coords["draw"] = np.arange(values.shape[1])
+        if dim:
+            coords[dim] = np.array(model.design.features, object) if dim == "feature" else np.arange(values.shape[2])
+    return xr.Dataset(data, coords, {"sample_dims": ["chain", "draw"], "inference_library": "bayes_ridge"})
