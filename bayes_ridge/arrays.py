@@ -1,7 +1,9 @@
 """The array type that every layer speaks, and the means to walk a large one in pieces."""
 
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+import itertools
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from typing import Any
 
@@ -31,12 +33,22 @@ def thread_count() -> int:
     return min([8, *(pool["num_threads"] for pool in _blas().info())]) if _blas().info() else 1
 
 
-def in_threads[T, R](work: Callable[[T], R], items: Sequence[T]) -> list[R]:
-    """Map `work` over `items` in threads. It pays for elementwise NumPy, which uses one."""
-    if len(items) < 2 or thread_count() == 1:
-        return [work(item) for item in items]
-    with ThreadPoolExecutor(thread_count()) as pool:
-        return list(pool.map(work, items))
+def in_threads[T, R](work: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    """Map `work` over `items` in threads, with BLAS at one thread in each. Only a few items are drawn ahead."""
+    remaining = iter(items)
+    first = list(itertools.islice(remaining, 2))
+    if len(first) < 2 or (threads := thread_count()) == 1:
+        return [work(item) for item in itertools.chain(first, remaining)]
+    found: list[R] = []
+    running: deque[Future[R]] = deque()
+    with _blas().limit(limits=1), ThreadPoolExecutor(threads) as pool:
+        while first:
+            running.append(pool.submit(work, first.pop(0)))
+        for item in remaining:
+            running.append(pool.submit(work, item))
+            if len(running) > threads:
+                found.append(running.popleft().result())
+        return found + [future.result() for future in running]
 
 
 def frozen(values: Array) -> Array:

@@ -1,5 +1,7 @@
 """The ways in which the library refuses input."""
 
+import os
+import warnings
 from collections.abc import Iterable
 
 
@@ -9,6 +11,11 @@ class InputError(ValueError):
 
 class ExactFitError(InputError):
     """The predictors reproduce the response, which leaves nothing to learn the noise from."""
+
+
+def warn(message: str) -> None:
+    """Warn, pointing at the user's own line."""
+    warnings.warn(message, UserWarning, skip_file_prefixes=(os.path.dirname(__file__) + os.sep,))
 
 
 def constant_response(one_row: bool) -> ExactFitError:

@@ -138,12 +138,19 @@ class BruteForce:
         return mean, np.sqrt(weight @ (np.exp(axis) - mean) ** 2), quantile
 
 
+def default_sigma0(Z, sd):
+    """For a group's columns, centred and scaled as the prior sees them."""
+    squares = linalg.svdvals(Z)[: np.linalg.matrix_rank(Z, rtol=1e-10)] ** 2
+    widening = min(Z.shape[1], np.sqrt(squares.mean() / stats.gmean(squares)))
+    return br.HalfStudentT(3, widening * sd / np.sqrt(squares.sum() / len(Z)))
+
+
 def default_model(X, y, sigma=None, sigma0=None, fit_intercept=True, standardize=None):
     """The priors and the scaling as docs/model.md states them, worked out from the rows."""
     size = np.sqrt(np.mean((X - fit_intercept * X.mean(axis=0)) ** 2, axis=0))
     scale = size if (sigma0 is None if standardize is None else standardize) else np.ones(X.shape[1])
     sd = np.sqrt(np.mean((y - fit_intercept * y.mean()) ** 2))
-    sigma0 = sigma0 or br.HalfStudentT(3, sd / np.linalg.norm(size / scale))
+    sigma0 = sigma0 or default_sigma0((X - fit_intercept * X.mean(axis=0)) / scale, sd)
     return sigma or br.HalfStudentT(3, sd), sigma0, scale, fit_intercept
 
 
@@ -151,3 +158,63 @@ def brute_force(X, y, nodes=500, without=slice(0), **options):
     """The posterior from all rows but those `without`, under the model that all rows imply."""
     model = default_model(X, y, **options)
     return BruteForce(np.delete(X, without, 0), np.delete(y, without), *model, nodes=nodes)
+
+
+class SeveralScales:
+    """y ~ Normal(flat β, σ² diag(1/precision) + Σ σ₀² ZZᵀ), on a full grid of the log scales that have priors.
+
+    `blocks` are the groups' columns Z, and `scales` are σ and then each σ₀. Functions are given as a row of each block.
+    """
+
+    def __init__(self, flat, blocks, y, scales, precision=None, nodes=26):
+        self.root = np.ones(len(y)) if precision is None else np.sqrt(precision)
+        self.A, self.y = np.hstack([flat, *blocks]) * self.root[:, None], y * self.root
+        self.sizes, self.scales = [flat.shape[1], *(Z.shape[1] for Z in blocks)], scales
+        axes = [np.log([s]) if isinstance(s, float) else np.log(y.std()) + np.linspace(-12, 4.5, 22) for s in scales]
+        for _ in range(2):
+            f = self._solve(axes)
+            f = f.reshape([len(axis) for axis in axes])
+            for k, axis in enumerate(axes):
+                if len(axis) > 1:
+                    profile = np.moveaxis(f, k, 0).reshape(len(axis), -1).max(axis=1)
+                    live, step = axis[profile > f.max() - 13], axis[1] - axis[0]
+                    axes[k] = np.linspace(live[0] - step, live[-1] + step, nodes)
+        f, self.axes = self._solve(axes), axes
+        self.log_evidence = special.logsumexp(f) + sum(np.log(a[1] - a[0]) for a in axes if len(a) > 1)
+        self.weight = special.softmax(f)
+
+    def _solve(self, axes):
+        self.at = at = np.exp(np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, len(axes)))
+        prior = np.repeat(np.column_stack([np.zeros(len(at)), at[:, 1:] ** -2]), self.sizes, axis=1)
+        precision = self.A.T @ self.A / at[:, 0, None, None] ** 2 + prior[:, None] * np.eye(prior.shape[1])
+        self.cov = np.linalg.inv(precision)
+        self.mean = self.cov @ (self.A.T @ self.y) / at[:, :1] ** 2
+        misfit = ((self.y - self.mean @ self.A.T) ** 2).sum(axis=1) / at[:, 0] ** 2 + (prior * self.mean**2).sum(axis=1)
+        f = np.log(prior[:, self.sizes[0] :]).sum(axis=1) - np.linalg.slogdet(precision)[1] - misfit
+        f = f / 2 - len(self.y) * np.log(at[:, 0]) - (len(self.y) - self.sizes[0]) / 2 * np.log(2 * np.pi)
+        priors = (
+            _log_prior(s, x) + np.log(x) for s, x in zip(self.scales, at.T, strict=True) if not isinstance(s, float)
+        )
+        return f + sum(priors) + np.log(self.root).sum()
+
+    def summary(self, a, extra=None):
+        """Mean, sd, median, 2.5% and 97.5% of a·(β, w), plus independent noise of variance `extra`·(σ², σ₀², …)."""
+        mean, variance = self.mean @ a, self.cov @ a @ a + (0 if extra is None else self.at**2 @ extra)
+        centre = self.weight @ mean
+        sd = np.sqrt(self.weight @ (variance + (mean - centre) ** 2))
+
+        def gap(x, q):
+            return self.weight @ special.ndtr((x - mean) / np.sqrt(variance)) - q
+
+        return np.array(
+            [centre, sd, *(optimize.brentq(gap, centre - 9 * sd, centre + 9 * sd, (q,)) for q in (0.5, 0.025, 0.975))]
+        )
+
+    def scale_summary(self, k):
+        axis = self.axes[k]
+        weight = np.moveaxis(self.weight.reshape([len(a) for a in self.axes]), k, 0).reshape(len(axis), -1).sum(axis=1)
+        fine = np.linspace(axis[0], axis[-1], 20_001)
+        density = special.softmax(make_interp_spline(axis, np.log(weight + 1e-300), k=5)(fine))
+        mean = density @ np.exp(fine)
+        quantiles = np.exp(np.interp((0.5, 0.025, 0.975), density.cumsum(), fine))
+        return np.array([mean, np.sqrt(density @ (np.exp(fine) - mean) ** 2), *quantiles])

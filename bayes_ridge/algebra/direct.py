@@ -4,7 +4,7 @@ import numpy as np
 from scipy.linalg import cho_solve
 
 from bayes_ridge.arrays import Array
-from bayes_ridge.data.reduction import cross_products, reduce_rows, trusted_cholesky, typical_row
+from bayes_ridge.data.scatter import cross_products, reduce_rows, trusted_cholesky, typical_row
 
 
 def solve_directly(X: Array, y: Array, lam: float, intercept: bool) -> tuple[Array, float] | None:

@@ -4,27 +4,37 @@ The gradient is a difference of large terms, so it is formed to about 90 bits. E
 slices so short that BLAS multiplies and adds them without rounding (Ozaki's scheme).
 """
 
+from typing import Any
+
 import numpy as np
 
 from bayes_ridge.algebra.spectrum import Spectrum
 from bayes_ridge.arrays import EPS, Array, blocks
 
 
-def refine(X: Array, y: Array, weights: Array | None, spectrum: Spectrum, lam: float) -> tuple[Array, float]:
-    """The ridge solution and its intercept, refined unless the problem is both large and easy."""
+def refine(
+    X: Any, y: Array, weights: Array | None, spectrum: Spectrum, lam: float, shrunk: Array | None = None
+) -> tuple[Array, float]:
+    """The ridge solution and its intercept, refined unless the problem is both large and easy.
+
+    A coordinate that is not `shrunk` has no penalty, though the spectrum gives it a slight one.
+    """
     S = spectrum
     coef = S.coef(lam)
     intercept = float(S.intercept_for(coef))
     if S.rank == 0:
         return coef, intercept
-    easy = S.s[0] ** 2 + lam < 1e5 * (S.s[-1] ** 2 + lam)
-    if easy and X.size > 20_000:
+    penalty = lam if shrunk is None or not lam else np.where(shrunk, lam, 0)
+    easy = S.s[0] ** 2 + lam < 1e5 * (S.s[-1] ** 2 + lam) and np.all(penalty == lam)
+    if easy and len(X) * X.shape[1] > 20_000:
         return coef, intercept
     previous = np.inf
     for _ in range(1 if easy else 8):  # on an easy problem, one step leaves nothing
         gradient = _gradient(X, y, weights, coef, intercept)
-        pull = (gradient[1:] - gradient[0] * S.centre[:-1]) / S.unit - lam * S.unit * coef
+        pull = (gradient[1:] - gradient[0] * S.centre[:-1]) / S.unit - penalty * S.unit * coef
         step = S.V @ (pull @ S.V / S.precision(lam)) / S.unit
+        if S.rank < S.p and np.any(penalty != lam):
+            step += (pull - S.V @ (pull @ S.V)) / lam / S.unit
         size = np.linalg.norm(step * S.norms[:-1])
         if not size < previous:  # rounding has the upper hand
             break

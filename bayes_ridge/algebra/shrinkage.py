@@ -7,38 +7,58 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayes_ridge.algebra.leverage import project_rows
-from bayes_ridge.algebra.spectrum import Spectrum, decompose
+from bayes_ridge.algebra.refinement import refine
+from bayes_ridge.algebra.spectrum import Spectrum, decompose, spectrum_of
 from bayes_ridge.arrays import Array, squared_norms
 from bayes_ridge.data.dataset import Dataset
 from bayes_ridge.data.reduction import Reduction
+from bayes_ridge.data.rows import in_coordinates
 from bayes_ridge.model.design import Design
 from bayes_ridge.model.model import Basis, Model
+
+_NEARLY_FLAT = 1e-12  # a penalty this share of a column's sum of squares
 
 
 @dataclass(frozen=True)
 class LeastSquares:
-    """For each row: y less its prediction from the others, 1 − share · leverage, and the leverage."""
+    """For each row: y less its prediction from the others, at unit precision; and 1 − leverage."""
 
     left_out: Array
     slack: Array
-    leverage: Array
     rss: float
     dof: float
 
 
 @dataclass(frozen=True)
 class Ridge:
-    """A model with its scales held, as ridge at one λ."""
+    """A model with its scales held, as ridge at one λ: each group's columns are rescaled to the first shrunk one's.
+
+    Beside shrunk columns, the spectrum gives a flat one a penalty too small to matter, which `solve` then removes.
+    """
 
     model: Model
     spectrum: Spectrum
     sigma: float
     lam: float
+    penalties: Array
+    """Each group's own λ."""
 
     @classmethod
     def at(cls, model: Model, reduction: Reduction, scales: Mapping[str, float]) -> "Ridge":
-        spectrum = decompose(reduction.under(model.basis), model.intercept, model.unit)
-        return cls(model, spectrum, scales["sigma"], scales["sigma"] ** 2 / scales["sigma0"] ** 2)
+        sigma = scales["sigma"]
+        penalties = np.array([sigma**2 / scales[name] ** 2 for name in model.sigma0_names])
+        S, lam = common_penalty(reduction, model.basis, model.intercept, model.unit, penalties, model.group)
+        return cls(model, S, sigma, lam, penalties)
+
+    def with_penalties(self, reduction: Reduction, penalties: Array) -> "Ridge":
+        model = self.model
+        S, lam = common_penalty(reduction, model.basis, model.intercept, model.unit, penalties, model.group)
+        return Ridge(model, S, self.sigma, lam, penalties)
+
+    def solve(self, data: Dataset) -> tuple[Array, float]:
+        """The closed form, refined on the rows: the coordinates and the intercept."""
+        X, shrunk = in_coordinates(data.X, self.model.basis), self.penalties[self.model.group] > 0
+        return refine(X, data.y, data.weights, self.spectrum, self.lam, shrunk)
 
     @property
     def rank(self) -> int:
@@ -51,7 +71,8 @@ class Ridge:
     @property
     def telling_penalties(self) -> tuple[float, float]:
         """The range of λ over which the coefficients change."""
-        return float(self.spectrum.s[-1] ** 2), float(self.spectrum.s[0] ** 2)
+        flat = int(self.model.is_flat.sum())
+        return float(self.spectrum.s[-1] ** 2), float(self.spectrum.s[min(flat, self.rank - 1)] ** 2)
 
     def path(self, lams: Array) -> Array:
         """The features' coefficients at each λ."""
@@ -59,16 +80,19 @@ class Ridge:
 
     def least_squares(self, data: Dataset) -> LeastSquares:
         S = self.spectrum
-        rows = project_rows(self.model.basis.rows(data.X), data.y, data.weights, S)
-        leverage = S.intercept_variance + squared_norms(rows.U)
-        return LeastSquares(rows.left_out_residuals(np.zeros(1))[0], rows.slack, leverage, S.rss, S.dof - S.rank)
+        rows = project_rows(in_coordinates(data.X, self.model.basis), data.y, S, data.row_counts, data.row_precision)
+        return LeastSquares(rows.left_out_residuals(np.zeros(1))[0], rows.slack, S.rss, S.dof - S.rank)
 
     def standout(self) -> tuple[int, float, float]:
         """The numeric feature that most wants a prior of its own: its position, its z-score, and its estimate then."""
         S, feature = self.spectrum, self.model.basis.main_feature(self.model.design.width)
         marginal = self.sigma**2 * S.precision(self.lam) / self.lam
         information = np.maximum(S.V**2 @ (S.s**2 / marginal), 1e-300)
-        z = np.where(self.model.design.is_numeric[feature], S.V @ (S.s * S.c / marginal) / np.sqrt(information), 0)
+        z = np.where(
+            self.model.design.is_numeric[feature] & ~self.model.is_flat,
+            S.V @ (S.s * S.c / marginal) / np.sqrt(information),
+            0,
+        )
         j = int(np.abs(z).argmax())
         return int(feature[j]), float(z[j]), float(z[j] / math.sqrt(information[j]) / S.unit[j])
 
@@ -77,6 +101,18 @@ class Ridge:
         S = self.spectrum
         shrunk = self.lam / S.precision(self.lam)
         return S.c * np.sqrt(shrunk) / self.sigma, S.c * shrunk / self.sigma
+
+
+def common_penalty(
+    reduction: Reduction, basis: Basis, intercept: bool, unit: Array, penalties: Array, group: Array
+) -> tuple[Spectrum, float]:
+    """The spectrum in units that give every coordinate the same λ, where groups have their own; and that λ."""
+    lam, penalty = float(penalties[penalties > 0][0]) if penalties.any() else 0.0, penalties[group]
+    if (penalty != lam).any():
+        lengths = reduction.under(basis).lengths(intercept)[:-1]
+        slight = _NEARLY_FLAT * np.where(lengths > 0, lengths, 1) ** 2
+        unit = np.where(penalty > 0, unit * np.sqrt(penalty / lam), np.sqrt(slight / lam))
+    return spectrum_of(reduction, basis, intercept, unit), lam
 
 
 def variance_inflation(reduction: Reduction, design: Design, basis: Basis) -> Array:

@@ -7,8 +7,11 @@ import numpy as np
 from scipy.linalg import lapack
 
 from bayes_ridge.arrays import EPS, Array, blocks, squared_norms
-from bayes_ridge.data.reduction import TRUSTED_EIGENVALUE, Reduction
+from bayes_ridge.data.reduction import Reduction
+from bayes_ridge.data.scatter import TRUSTED_EIGENVALUE, Scatter
+from bayes_ridge.model.model import Basis
 
+_MOST_REMEMBERED = 8
 _CANCELLED = 1e-4  # a difference of squares below this share has lost four digits
 _NOTHING_LEFT = 1e-24  # a remainder below this share of a squared length is rounding
 
@@ -19,8 +22,8 @@ class Spectrum:
 
     Attributes
     ----------
-    n : float
-        The number of rows, counted by weight.
+    n, dof : float
+        The rows' total weight; and their number as counted, less one for the intercept.
     origin, offset : (p + 1,)
         Their sum is the point that was subtracted from [X y]: the mean, or zero without an intercept.
     norms : (p + 1,)
@@ -34,6 +37,7 @@ class Spectrum:
     """
 
     n: float
+    dof: float
     intercept: bool
     origin: Array
     offset: Array
@@ -51,11 +55,6 @@ class Spectrum:
     @property
     def rank(self) -> int:
         return len(self.s)
-
-    @property
-    def dof(self) -> float:
-        """The rows, less one for the intercept."""
-        return self.n - self.intercept
 
     @property
     def centre(self) -> Array:
@@ -128,10 +127,22 @@ class Spectrum:
         return rest
 
 
-def decompose(reduction: Reduction, intercept: bool, unit: Array | None = None) -> Spectrum:
-    """The spectrum of a reduction, with each column over its `unit`."""
-    n, F, norms = reduction.n, reduction.scatter(intercept), reduction.lengths(intercept)
-    origin, offset = (reduction.origin, reduction.offset) if intercept else np.zeros((2, len(norms)))
+def spectrum_of(reduction: Reduction, basis: Basis, intercept: bool, unit: Array, own: Array | None = None) -> Spectrum:
+    """The spectrum of the coordinates' columns, or of those that are `own`."""
+    own = None if own is None or own.all() else own
+    key = basis, intercept, unit.tobytes(), None if own is None else own.tobytes()
+    if key not in reduction.memo:
+        if len(reduction.memo) > _MOST_REMEMBERED:
+            reduction.memo.clear()
+        part, unit = (basis, unit) if own is None else (basis.only(own), unit[own])
+        reduction.memo[key] = decompose(reduction.under(part), intercept, unit, reduction.cases)
+    return reduction.memo[key]
+
+
+def decompose(scatter: Scatter, intercept: bool, unit: Array | None = None, cases: float | None = None) -> Spectrum:
+    """The spectrum of a scatter, with each column over its `unit`. `cases` are the rows, if not their weight."""
+    n, F, norms = scatter.n, scatter.factor_about(intercept), scatter.lengths(intercept)
+    origin, offset = (scatter.origin, scatter.offset) if intercept else np.zeros((2, len(norms)))
     unit = np.ones(len(norms) - 1) if unit is None else unit
     rounding = EPS * np.sqrt(n) * np.abs(origin + offset)  # storing a value moves it by up to EPS times its size
     varies = norms > 0
@@ -148,7 +159,19 @@ def decompose(reduction: Reduction, intercept: bool, unit: Array | None = None) 
     if not used.all():
         V, varying = np.zeros((len(used), len(s))), V
         V[used] = varying
-    return Spectrum(n, intercept, origin, offset, norms, unit, s, np.asfortranarray(V), c, rss)
+    return Spectrum(
+        n,
+        (n if cases is None else cases) - intercept,
+        intercept,
+        origin,
+        offset,
+        norms,
+        unit,
+        s,
+        np.asfortranarray(V),
+        c,
+        rss,
+    )
 
 
 def _svd(Z: Array, y: Array, lengths: Array, noise: Array) -> tuple[Array, Array, Array]:

@@ -9,13 +9,15 @@ from bayes_ridge import limits
 from bayes_ridge.algebra.direct import solve_directly
 from bayes_ridge.algebra.leverage import project_rows
 from bayes_ridge.algebra.refinement import refine
+from bayes_ridge.algebra.shrinkage import common_penalty
 from bayes_ridge.algebra.spectrum import decompose
 from bayes_ridge.arguments import flag, penalty
-from bayes_ridge.arrays import Array, blocks, frozen
+from bayes_ridge.arrays import Array, frozen
 from bayes_ridge.data.inputs import prepare, reduce_dataset, require_size
+from bayes_ridge.data.rows import in_coordinates
 from bayes_ridge.display import number, table
 from bayes_ridge.errors import InputError
-from bayes_ridge.model.basis import basis_for
+from bayes_ridge.model.basis import basis_for_ridge
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -24,12 +26,16 @@ class RidgeSolution:
 
     coef: Array
     intercept: float
-    lam: float
+    lam: float | Array
     feature_names: tuple[str, ...]
 
     def __repr__(self) -> str:
         rows = [(f"w[{name}]", number(w, 6)) for name, w in zip(self.feature_names, self.coef, strict=True)]
-        return table([f"Ridge, λ = {self.lam:.6g}", "value"], [*rows, ("intercept", number(self.intercept, 6))], 40)
+        return table(
+            ["Ridge" if np.ndim(self.lam) else f"Ridge, λ = {self.lam:.6g}", "value"],
+            [*rows, ("intercept", number(self.intercept, 6))],
+            40,
+        )
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -61,23 +67,33 @@ class RidgePath:
         return table(["λ", "df", "GCV", "leave-one-out MSE"], ([number(v, 4) for v in row] for row in rows), 40)
 
 
-def ridge(X: Any, y: Any, lam: float, fit_intercept: bool = True) -> RidgeSolution:
+def ridge(X: Any, y: Any, lam: Any, fit_intercept: bool = True) -> RidgeSolution:
     """Ridge regression on the columns as given. The intercept is never penalised.
 
     Parameters
     ----------
     X : array or data frame, (n, p)
     y : (n,) or (n, 1)
-    lam : float
-        The penalty. 0 gives least squares, of minimum norm if X is singular.
+    lam : float or (p,)
+        The penalty, or one for each of X's columns. 0 gives least squares, of minimum norm if X is singular.
     """
-    lam, centred, data = penalty(lam), flag("fit_intercept", fit_intercept), prepare(X, y)
+    centred, data = flag("fit_intercept", fit_intercept), prepare(X, y)
+    design, basis = data.design, basis_for_ridge(data.design, centred)
+    lam = frozen(np.array([penalty(one) for one in lam])) if np.ndim(lam) == 1 else penalty(lam)
+    if np.shape(lam) not in ((), (len(design.names),)):
+        raise InputError(
+            f"lam must be one number, or one for each of the {len(design.names)} columns; got {np.size(lam)}."
+        )
     require_size(*data.X.shape)
-    basis = basis_for(data.design)
-    coded = basis.rows(data.X)
-    found = solve_directly(coded, data.y, lam, centred)
-    coef, intercept = found or refine(coded, data.y, None, decompose(reduce_dataset(data).under(basis), centred), lam)
-    return RidgeSolution(frozen(basis.to_features(coef)), intercept, lam, data.design.features)
+    found = None
+    if isinstance(lam, float) and isinstance(data.X, np.ndarray):
+        found = solve_directly(data.X, data.y, lam, centred)
+    if not found:
+        widths = [at.stop - at.start for _, _, at in design.predictors()] if np.ndim(lam) else design.width
+        own = np.repeat(lam, widths)[basis.main_feature(design.width)]
+        S, common = common_penalty(reduce_dataset(data), basis, centred, np.ones(len(own)), own, np.arange(len(own)))
+        found = refine(in_coordinates(data.X, basis), data.y, None, S, common, own > 0)
+    return RidgeSolution(frozen(basis.to_features(found[0])), found[1], lam, design.features)
 
 
 def ridge_path(X: Any, y: Any, lams: Any, fit_intercept: bool = True) -> RidgePath:
@@ -85,15 +101,16 @@ def ridge_path(X: Any, y: Any, lams: Any, fit_intercept: bool = True) -> RidgePa
     if np.ndim(lams) > 1 or np.size(lams) == 0:
         raise InputError(f"lams must be a list of one or more penalties, got shape {np.shape(lams)}.")
     lams, data = np.array([penalty(lam) for lam in np.atleast_1d(lams).tolist()]), prepare(X, y)
-    n, basis = len(data.y), basis_for(data.design)
+    n, basis = len(data.y), basis_for_ridge(data.design, flag("fit_intercept", fit_intercept))
+    require_size(*data.X.shape)
     if len(lams) * max(data.X.shape) > limits.CELLS:
         raise InputError(f"{len(lams):,} penalties would pass the limit of {limits.CELLS:,} numbers. Use fewer.")
-    S = decompose(reduce_dataset(data).under(basis), flag("fit_intercept", fit_intercept))
+    S = decompose(reduce_dataset(data).under(basis), fit_intercept)
     if S.dof == 0:
         raise InputError("Leave-one-out needs at least two rows when there is an intercept.")
-    rows, residuals = project_rows(basis.rows(data.X), data.y, None, S), np.empty((len(lams), n))
-    for part in blocks(n, len(lams) + S.rank, at_least=256):
-        residuals[:, part] = rows.left_out_residuals(lams, part)
+    residuals = project_rows(
+        in_coordinates(data.X, basis), data.y, S, data.row_counts, data.row_precision
+    ).left_out_residuals(lams)
     residuals.flags.writeable = False
     coef, above_zero = S.coef(lams), S.at_least_tiny(lams)
     spare = S.dof - S.rank + (above_zero[:, None] / S.precision(above_zero)).sum(axis=1)

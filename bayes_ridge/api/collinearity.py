@@ -10,7 +10,7 @@ from bayes_ridge.algebra.shrinkage import variance_inflation
 from bayes_ridge.algebra.spectrum import Spectrum, decompose
 from bayes_ridge.arguments import penalty
 from bayes_ridge.arrays import Array, frozen
-from bayes_ridge.data.inputs import prepare, reduce_dataset
+from bayes_ridge.data.inputs import prepare, reduce_dataset, require_size
 from bayes_ridge.data.lazy import in_memory
 from bayes_ridge.display import number, table
 from bayes_ridge.model.basis import basis_for
@@ -59,6 +59,7 @@ def conditioning(X: Any, lam: float = 0.0) -> Conditioning:
     """The rank, variance inflation factors and condition numbers of a design."""
     (X,) = in_memory(X)
     lam, data = penalty(lam), prepare(X, np.zeros(len(X) if hasattr(X, "__len__") else 1))
+    require_size(*data.X.shape)
     reduction, basis = reduce_dataset(data), basis_for(data.design)
     S = decompose(reduction.under(basis), intercept=False)
     n, p = len(data.y), S.p

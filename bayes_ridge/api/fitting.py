@@ -1,14 +1,17 @@
 """The ways to a posterior: from rows, from batches of them, from a saved fit, or as a PyMC model."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from bayes_ridge.api.options import Options
+from bayes_ridge.api.defaults import build_model
+from bayes_ridge.api.options import Options, Sigma, Sigma0
 from bayes_ridge.data.dataset import Dataset
 from bayes_ridge.data.inputs import prepare
 from bayes_ridge.data.lazy import is_dask
 from bayes_ridge.data.streaming import Reduced, reduce_batches, reduce_dask
+from bayes_ridge.display import counted
 from bayes_ridge.engines.choice import solve
-from bayes_ridge.model.priors import Prior
+from bayes_ridge.errors import ExactFitError
 from bayes_ridge.output import Destination
 from bayes_ridge.results.fit import Fit
 from bayes_ridge.results.posterior import Posterior
@@ -22,13 +25,14 @@ def fit(
     X: Any,
     y: Any,
     *,
-    sigma: float | Prior | None = None,
-    sigma0: float | Prior | None = None,
+    sigma: Sigma = None,
+    sigma0: Sigma0 = None,
     fit_intercept: bool = True,
     standardize: bool | None = None,
     sample_weight: Any = None,
+    precision: Any = None,
 ) -> Posterior:
-    """The exact posterior of y = intercept + Xw + ε, with ε ~ Normal(0, σ²) and w ~ Normal(0, σ₀²).
+    """The posterior of y = intercept + Xw + ε, with ε ~ Normal(0, σ²) and w ~ Normal(0, σ₀²).
 
     Parameters
     ----------
@@ -37,14 +41,19 @@ def fit(
     y : (n,) or (n, 1)
     sigma, sigma0 : number, prior or None
         A number fixes the scale. A prior, or None for the default one, learns it. `sigma0=inf` is a flat
-        prior on w.
+        prior on w. By default each category of three or more levels has a σ₀ of its own, and the other columns
+        share one. A number or a prior is shared by all columns. A mapping gives a σ₀ to a column, to a tuple of
+        columns, or to `...`, which is all that are not named.
     fit_intercept : bool
         The intercept has a flat prior and is never shrunk.
     standardize : bool or None
-        Whether the prior sees the numeric columns at unit sd. None means yes exactly when `sigma0` is None.
+        Whether the prior sees the numeric columns at unit sd. None means yes for the groups whose prior is
+        the default, with a two-valued column at ±1.
         Coefficients are reported in the units of X either way.
     sample_weight : (n,) or None
-        Counts: a weight of 2 is the row twice.
+        Whole counts: a weight of 2 is the row twice.
+    precision : (n,) or None
+        Row i has the noise variance σ² / precision[i].
 
     Raises
     ------
@@ -53,31 +62,46 @@ def fit(
     """
     options = Options.of(sigma, sigma0, fit_intercept, standardize)
     if is_dask(X):
-        return Posterior(fit_reduced(reduce_dask(X, y, sample_weight), options))
-    return Posterior(fit_dataset(prepare(X, y, sample_weight), options))
+        return Posterior(fit_reduced(reduce_dask(X, y, sample_weight, precision), options))
+    return Posterior(fit_dataset(prepare(X, y, sample_weight, precision), options))
 
 
 def fit_batches(
     batches: Any,
     *,
-    sigma: float | Prior | None = None,
-    sigma0: float | Prior | None = None,
+    sigma: Sigma = None,
+    sigma0: Sigma0 = None,
     fit_intercept: bool = True,
     standardize: bool | None = None,
 ) -> Posterior:
-    """`fit` over an iterable of (X, y) or (X, y, weights), read once and never held together."""
+    """`fit` over an iterable of (X, y[, counts[, precisions]]), read once and never held together."""
     options = Options.of(sigma, sigma0, fit_intercept, standardize)
     return Posterior(fit_reduced(reduce_batches(batches), options))
 
 
 def fit_reduced(reduced: Reduced, options: Options, data: Dataset | None = None) -> Fit:
     """Every route ends here. `data` are the reduced rows, if they are at hand."""
-    model, notes = options.model(reduced)
+    model, notes = build_model(options, reduced)
     return Fit(model, reduced.reduction, solve(model, reduced.reduction, data), reduced.notes + notes)
 
 
 def fit_dataset(data: Dataset, options: Options) -> Fit:
-    return fit_reduced(Reduced.of(data), options, data)
+    try:
+        return fit_reduced(Reduced.of(data), options, data)
+    except ExactFitError:
+        # With more columns than rows, an exact repeat would say that there is no noise.
+        distinct = data.distinct() if len(data.y) <= 100 * data.design.width else data
+        repeats = data.row_counts.sum() - len(distinct.y)
+        if not repeats or len(distinct.y) > data.design.width - len(data.design.categories):
+            raise
+    note = f"Not counted: {counted(repeats, 'exact repeat')} of other rows, which would force σ to 0."
+    found = fit_reduced(Reduced.of(replace(distinct, notes=(*data.notes, note))), options, distinct)
+    return replace(found, model=replace(found.model, repeats_count_once=True))
+
+
+def rows_of(fit: Fit, data: Dataset) -> Dataset:
+    """The rows that `fit_dataset` counted."""
+    return data.distinct() if fit.model.repeats_count_once else data
 
 
 def load(path: Destination) -> Posterior:
@@ -89,16 +113,17 @@ def pymc_model(
     X: Any,
     y: Any,
     *,
-    sigma: float | Prior | None = None,
-    sigma0: float | Prior | None = None,
+    sigma: Sigma = None,
+    sigma0: Sigma0 = None,
     fit_intercept: bool = True,
     standardize: bool | None = None,
     sample_weight: Any = None,
+    precision: Any = None,
 ) -> "pm.Model":
     """The model of `fit` as a textbook `pm.Model` on the original rows: read it, sample it, extend it."""
     from bayes_ridge.model.textbook import textbook_model
 
-    options, data = Options.of(sigma, sigma0, fit_intercept, standardize), prepare(X, y, sample_weight)
-    return textbook_model(
-        fit_dataset(data, options).model, data.X, data.y, data.weights
-    )  # a fit refuses an improper one
+    options, data = Options.of(sigma, sigma0, fit_intercept, standardize), prepare(X, y, sample_weight, precision)
+    found = fit_dataset(data, options)  # which refuses a model that has no posterior
+    data = rows_of(found, data)
+    return textbook_model(found.model, data.X, data.y, data.counts, data.precision)

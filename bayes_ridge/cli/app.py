@@ -88,7 +88,7 @@ def verify(lam: float | None, seed: int, as_json: bool, **request: Any) -> None:
 @shared.model
 @shared.dialect
 def fit(save: Path | None, prob: float, as_json: bool, **request: Any) -> None:
-    """Print the exact posterior. CSV and Parquet files may be of any length.
+    """Print the posterior. CSV and Parquet files may be of any length.
 
     \b
     Examples:
@@ -105,6 +105,7 @@ def fit(save: Path | None, prob: float, as_json: bool, **request: Any) -> None:
 @click.argument("saved", type=PATH, metavar="FIT.nc")
 @click.argument("file", metavar="NEW_FILE")
 @click.option("--output", "-o", type=PATH, metavar="OUT.csv", help="Where to write them. Printed if left out.")
+@click.option("--precision", metavar="COL", help="The new rows' precisions, for the interval of one new case.")
 @shared.prob
 @shared.dialect
 def predict(saved: Path, output: Path | None, prob: float, **request: Any) -> None:

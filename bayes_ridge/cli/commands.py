@@ -2,36 +2,38 @@
 
 import itertools
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from bayes_ridge.api.fitting import fit_dataset, fit_reduced
 from bayes_ridge.api.options import Options
 from bayes_ridge.arguments import tail_probabilities
-from bayes_ridge.arrays import Array
 from bayes_ridge.cli import reading
 from bayes_ridge.cli.request import Request
-from bayes_ridge.cli.terminal import note, progress
+from bayes_ridge.cli.terminal import note
 from bayes_ridge.data.dataset import Dataset
+from bayes_ridge.data.rows import stack
 from bayes_ridge.data.streaming import Reduced, total
 from bayes_ridge.data.table import Table
-from bayes_ridge.display import counted, json_ready
-from bayes_ridge.errors import InputError
+from bayes_ridge.display import json_ready
+from bayes_ridge.errors import ExactFitError, InputError
 from bayes_ridge.examples import load_example
 from bayes_ridge.model.design import Design
 from bayes_ridge.output import check_destination, is_standard_output, writing
+from bayes_ridge.progress import Show, progress
 from bayes_ridge.results.differences import differences
 from bayes_ridge.results.fit import Estimate, Fit, estimates
 from bayes_ridge.results.storage import read_fit, write_fit
 from bayes_ridge.results.text import describe
 
-EXIT_STATUS = {None: 0, "pass": 0, "fail": 1, "inconclusive": 3}
+if TYPE_CHECKING:
+    from bayes_ridge.reporting.predictions import NewRows
 
-type Show = Callable[[str | float], None]
+EXIT_STATUS = {None: 0, "pass": 0, "fail": 1, "inconclusive": 3}
 
 
 def run_verify(request: Request, lam: float | None, seed: int, as_json: bool) -> int:
@@ -43,13 +45,13 @@ def run_verify(request: Request, lam: float | None, seed: int, as_json: bool) ->
         request = replace(
             request,
             sigma=example.sigma if sigma is None else sigma,
-            sigma0=example.sigma0 if sigma0 is None else sigma0,
+            sigma0=sigma0 or (str(example.sigma0),),
         )
-    with progress("Reading") as show:
+    with progress("Reading", delay=0) as show:
         data, options = _whole(request, show)
         from bayes_ridge.verification.procedure import verify_dataset
 
-        result = verify_dataset(data, options, lam, seed, show)
+        result = verify_dataset(data, options, lam, seed)
     print(_json(result.to_dict() | {"notes": data.notes}) if as_json else result, flush=True)
     return EXIT_STATUS[result.verdict]
 
@@ -57,7 +59,7 @@ def run_verify(request: Request, lam: float | None, seed: int, as_json: bool) ->
 def run_fit(request: Request, save: Path | None, prob: float, as_json: bool) -> None:
     tail_probabilities(prob)
     _protect(save, request.file)
-    with progress("Reading") as show:
+    with progress("Reading", delay=0) as show:
         fit, n_dropped = _fit(request, show)
         result = _json(_describe(fit, prob, n_dropped)) if as_json else describe(fit, prob)
         if save:
@@ -72,18 +74,16 @@ def run_predict(request: Request, saved: Path, output: Path | None, prob: float)
     _protect(output, request.file, saved)
     fit = read_fit(saved)
     file = reading.open_new_rows(request, fit.model.design)
-    with progress("Predicting") as show, writing(output or "-") as destination:
-        incomplete = write_predictions(fit, file, prob, destination, show)
-    note(*file.notes)
-    if incomplete:
-        note(f"No prediction for {counted(incomplete, 'row')} with a missing value; the cells are empty.")
+    with progress("Predicting", delay=0) as show, writing(output or "-") as destination:
+        notes = write_predictions(fit, file, prob, request.precision, destination, show)
+    note(*file.notes, *notes)
 
 
 def run_report(request: Request, output: Path, predict: Path | None, prob: float, verify: bool) -> int:
     _protect(output, request.file, predict)
     more = [*(["--predict", predict.name] if predict else []), *(["--verify"] if verify else [])]
     command = request.command("report", *more, *([] if prob == 0.95 else ["--prob", str(prob)]), "-o", output.name)
-    with progress("Reading") as show:
+    with progress("Reading", delay=0) as show:
         data, options = _whole(request, show)
         new = _new_rows(request, predict, data.design) if predict else None
         from bayes_ridge.reporting.page import write_report
@@ -95,13 +95,13 @@ def run_report(request: Request, output: Path, predict: Path | None, prob: float
 
 def _options(request: Request) -> Options:
     intercept = not request.no_intercept and (not request.example or load_example(request.example).fit_intercept)
-    return Options.of(request.sigma, request.sigma0, intercept, request.standardize)
+    return Options.of(request.sigma, request.sigma0_by_key, intercept, request.standardize)
 
 
 def _whole(request: Request, show: Show) -> tuple[Dataset, Options]:
     """All the rows, and the model."""
     r, options = request, _options(request)
-    if r.example and not (r.target or r.weights or r.features or r.drop or r.categorical or r.na):
+    if r.example and not (r.target or r.weights or r.precision or r.features or r.drop or r.categorical or r.na):
         return load_example(r.example).data, options
     scan = reading.open_scan(request, show)
     data = scan.read(lambda tables: reading.concatenate(reading.datasets(scan, tables)))
@@ -124,25 +124,30 @@ def _fit(request: Request, show: Show) -> tuple[Fit, int]:
     if isinstance(found, Dataset):
         fit = fit_dataset(replace(found, notes=scan.notes), options)
     else:
-        fit = fit_reduced(replace(found, notes=scan.notes), options)
+        try:
+            fit = fit_reduced(replace(found, notes=scan.notes), options)
+        except ExactFitError:
+            if found.reduction.rows > 100 * found.design.width:
+                raise
+            fit = fit_dataset(*_whole(request, show))  # the cause may be repeated rows, which only the rows can show
     note(*fit.notes)
     return fit, scan.n_dropped
 
 
-def _new_rows(request: Request, path: Path, design: Design) -> tuple[Array, Array]:
-    """Rows to predict, NaN if incomplete, and their lines. The fitted file's sheet and header line are its own."""
+def _new_rows(request: Request, path: Path, design: Design) -> "NewRows":
+    """Rows to predict. The fitted file's sheet and header line are its own."""
+    from bayes_ridge.reporting.predictions import NewRows
+
     own = replace(request, file=str(path), example=None, sheet=None, header=0 if request.header == 0 else None)
-    parts = []
     try:
         file = reading.open_new_rows(own, design)
-        for piece, complete, X in reading.rows_to_predict(file, design):
-            rows = np.full((len(complete), design.width), np.nan)
-            rows[complete] = X
-            parts.append((rows, piece.table.lines))
+        pieces, complete, parts = zip(*reading.rows_to_predict(file, design), strict=True)
     except InputError as error:
         raise InputError(f"In {path.name!r}: {error}") from error
     note(*(f"In {path.name!r}: {text}" for text in file.notes))
-    return np.concatenate([rows for rows, _ in parts]), np.concatenate([lines for _, lines in parts])
+    return NewRows(
+        stack(list(parts)), np.concatenate([piece.table.lines for piece in pieces]), np.concatenate(complete)
+    )
 
 
 def _protect(output: Path | None, *inputs: str | Path | None) -> None:
@@ -171,6 +176,7 @@ def _describe(fit: Fit, prob: float, n_dropped: int) -> dict[str, Any]:
         "standardized": model.standardized,
         "prior_units": model.prior_units,
         "log_evidence": fit.log_evidence,
+        "mc_error": fit.engine.error,
         "notes": fit.notes,
     }
 

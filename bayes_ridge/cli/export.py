@@ -7,8 +7,11 @@ import numpy as np
 import polars as pl
 
 from bayes_ridge.cli.reading import rows_to_predict
+from bayes_ridge.data.inputs import new_noise
+from bayes_ridge.display import counted
 from bayes_ridge.files.opening import TableFile
-from bayes_ridge.results.fit import PREDICTIONS, Fit
+from bayes_ridge.files.scan import one_column
+from bayes_ridge.results.fit import PREDICTIONS, Fit, unseen_notes
 
 _NUMBER = r"^[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?$"
 
@@ -17,26 +20,33 @@ def write_predictions(
     fit: Fit,
     source: TableFile,
     prob: float,
+    precision: str | None,
     file: BinaryIO,
     show: Callable[[float], None],
-) -> int:
+) -> list[str]:
     """One row for each of the source's: its columns that the fit does not use, then the predictions.
 
-    Returns the number of rows that lacked a value, whose predictions are empty.
+    Returns notes on the rows that lacked a value, and on levels that the fit has not seen.
     """
+    also = [one_column("--precision", precision, source.names)] if precision else []
     incomplete, header = 0, None
-    for piece, complete, X in rows_to_predict(source, fit.model.design):
+    notes: list[str] = []
+    for piece, complete, X in rows_to_predict(source, fit.model.design, also):
         is_first = header is None
         header = _header(piece.raw, piece.table.names, source.unnamed) if header is None else header
         columns = {name: _inert(piece.raw[own].alias("")) for name, own in header.items()}
-        for name, values in fit.predict(X, prob).items():
+        noise = new_noise(piece.table.numbers(also)[complete] if also else None, None, len(X))
+        notes = notes or unseen_notes(X)
+        for name, values in fit.predict(X, prob, noise).items():
             full = np.full(len(complete), np.nan)
             full[complete] = values
             columns[name] = pl.Series(full, nan_to_null=True)
         file.write(pl.DataFrame(columns).write_csv(include_header=is_first).encode())
         incomplete += int((~complete).sum())
         show(piece.progress)
-    return incomplete
+    if incomplete:
+        notes.append(f"No prediction for {counted(incomplete, 'row')} with a missing value; the cells are empty.")
+    return notes
 
 
 def _header(first: pl.DataFrame, used: list[str], unnamed: frozenset[str]) -> dict[str, str]:

@@ -27,18 +27,24 @@ data = _together(
 )
 model = _together(
     option("--sigma", type=float, metavar="S", help="Fix the noise sd. Learned if left out."),
-    option("--sigma0", type=float, metavar="S0", help="Fix the coefficients' prior sd; inf is least squares."),
+    option(
+        "--sigma0",
+        multiple=True,
+        metavar="[COLS=]S0",
+        help="A prior sd: a number, inf (not shrunk) or learn. May be repeated.",
+    ),
     option("--features", multiple=True, metavar="COLS", help="Use only these predictors. Repeat, or use commas."),
     option("--drop", multiple=True, metavar="COLS", help="Leave these columns out."),
     option("--categorical", multiple=True, metavar="COLS", help="Treat these as categories."),
     option("--numeric", multiple=True, metavar="COLS", help="Treat these as numbers, though they look like codes."),
     option("--ignore-case", is_flag=True, help="Merge levels that differ only in letter case."),
     option("--weights", metavar="COL", help="A column of counts: a weight of 2 is the row twice."),
+    option("--precision", metavar="COL", help="A column of precisions: a row's noise variance is sigma² over it."),
     option("--no-intercept", is_flag=True, help="Fit through the origin."),
     option(
         "--standardize/--no-standardize",
         default=None,
-        help="Whether the prior sees columns at unit sd. By default, only if sigma0 is learned.",
+        help="Whether the prior sees columns at unit sd. By default, where sigma0 is learned.",
     ),
 )
 dialect = _together(

@@ -1,9 +1,10 @@
 """The rows that a request names: those to fit, and those to predict."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import reduce
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -11,9 +12,10 @@ import polars as pl
 from bayes_ridge import limits
 from bayes_ridge.arrays import Array
 from bayes_ridge.cli.request import Request
-from bayes_ridge.data.coding import code_rows, match_columns, widened
+from bayes_ridge.data.coding import code_rows, level_mover, match_columns
 from bayes_ridge.data.dataset import Dataset
 from bayes_ridge.data.inputs import from_table, require_finite
+from bayes_ridge.data.rows import Matrix, Rows, dense_part, stack, stored_width
 from bayes_ridge.data.table import Table
 from bayes_ridge.errors import InputError, quoted
 from bayes_ridge.examples import load_example
@@ -33,7 +35,9 @@ def open_scan(r: Request, show: Callable[[float], None]) -> Scan:
     target = r.target
     if r.example:
         data = load_example(r.example).data
-        frame = pl.DataFrame(np.column_stack([data.X, data.y]), [*data.design.names, data.target], orient="row")
+        frame = pl.DataFrame(
+            np.column_stack([dense_part(data.X), data.y]), [*data.design.names, data.target], orient="row"
+        )
         file: TableFile = TextTable(Source(Batch(frame.cast(pl.String), np.arange(1, len(frame) + 1))), _dialect(r))
         target = target or data.target
     elif r.file:
@@ -42,14 +46,19 @@ def open_scan(r: Request, show: Callable[[float], None]) -> Scan:
         raise InputError("Give a FILE and its --target, or try --example diabetes.")
     if not target:
         raise InputError(f"Name the column to predict with --target. The columns are {quoted(file.names, 12)}.")
-    return Scan(file, Selection(target, r.weights, r.features, r.drop, r.categorical, r.numeric, r.ignore_case), show)
+    return Scan(
+        file,
+        Selection(target, r.weights, r.precision, r.features, r.drop, r.categorical, r.numeric, r.ignore_case),
+        show,
+    )
 
 
 def datasets(scan: Scan, tables: Iterable[Table]) -> Iterator[Dataset]:
     """Each batch of a scan, ready to fit."""
     for table in tables:
-        y, *weights = table.numbers(scan.extras).T
-        data = from_table(table, scan.roles, y, weights[0] if weights else None, scan.selection.ignore_case)
+        given = dict(zip(scan.special, table.numbers(scan.extras).T, strict=True))
+        weights = given.get("weights"), given.get("precision")
+        data = from_table(table, scan.roles, given["target"], *weights, scan.selection.ignore_case)
         design = replace(data.design, missing=scan.file.dialect.missing, decimal_comma=scan.file.decimal_comma)
         yield replace(data, design=design, target=scan.extras[0])
 
@@ -58,20 +67,20 @@ def concatenate(batches: Iterable[Dataset]) -> Dataset:
     parts, cells = [], 0
     for part in batches:
         parts.append(part)
-        cells += part.X.size
+        cells += len(part.y) * stored_width(part.X)
         if cells > limits.CELLS:
             raise InputError(
                 f"The table has more than the {limits.CELLS:,} numbers that this command can hold. "
                 "Use a sample of its rows; `bayes-ridge fit` and `predict` take any number."
             )
     design = reduce(Design.union, (part.design for part in parts))
-    X = np.concatenate([p.X if p.design == design else widened(p.X, p.design, design) for p in parts])
-    y, weights, lines = (
-        None if getattr(parts[0], name) is None else np.concatenate([getattr(part, name) for part in parts])
-        for name in ("y", "weights", "lines")
-    )
-    assert y is not None
-    return replace(parts[0], design=design, X=X, y=y, weights=weights, lines=lines)
+    X = stack([
+        Rows(p.X.dense, p.X.sparse @ level_mover(p.design, design), design.is_numeric) if isinstance(p.X, Rows) else p.X
+        for p in parts
+    ])  # fmt: skip
+    names = [name for name in ("y", "counts", "precision", "lines") if getattr(parts[0], name) is not None]
+    vectors: dict[str, Any] = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
+    return replace(parts[0], design=design, X=X, **vectors)
 
 
 def open_new_rows(request: Request, design: Design) -> TableFile:
@@ -86,13 +95,13 @@ def open_new_rows(request: Request, design: Design) -> TableFile:
     return open_table(Path(request.file or ""), dialect, design.decimal_comma)
 
 
-def rows_to_predict(file: TableFile, design: Design) -> Iterator[tuple[Piece, Array, Array]]:
-    """Each batch, which of its rows are complete, and those as rows of `design`."""
+def rows_to_predict(file: TableFile, design: Design, also: Sequence[str] = ()) -> Iterator[tuple[Piece, Array, Matrix]]:
+    """Each batch, which of its rows are complete, and those as rows of `design`. `also` are more numbers to read."""
     own = match_columns(design, file.names)
     texts = {own[term.name] for term, _ in design.categories}
     if isinstance(file, TextTable):
         design = replace(design, terms=tuple(map(_in_any_case, design.terms)))
-    names = list(own.values())
+    names = [*own.values(), *also]
     for piece in file.pieces(names, {*names} - texts, texts, names):
         complete = ~reduce(np.logical_or, piece.table.gaps(names).values(), np.zeros(len(piece.table), bool))
         table = piece.table.take(complete)

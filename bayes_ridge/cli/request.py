@@ -4,6 +4,7 @@ import re
 import shlex
 from dataclasses import dataclass, fields
 from pathlib import Path
+from typing import Any
 
 from bayes_ridge.errors import InputError
 
@@ -19,8 +20,9 @@ class Request:
     numeric: tuple[str, ...] = ()
     ignore_case: bool = False
     weights: str | None = None
+    precision: str | None = None
     sigma: float | None = None
-    sigma0: float | None = None
+    sigma0: tuple[str, ...] = ()
     no_intercept: bool = False
     standardize: bool | None = None
     separator: str | None = None
@@ -48,6 +50,21 @@ class Request:
         """The marks in --na, where a comma separates them unless it is plainly a decimal one, as in -999,0."""
         lists = (re.sub(r"^(-?\d+),(\d0*)$", r"\1.\2", marks) for marks in self.na)
         return tuple(mark.strip().lower() for marks in lists for mark in marks.split(","))
+
+    @property
+    def sigma0_by_key(self) -> dict[Any, float | None]:
+        """Each --sigma0 is VALUE or COLS=VALUE, where a value is a number, inf or learn."""
+        found: dict[Any, float | None] = {}
+        for item in self.sigma0:
+            names, _, value = item.rpartition("=")
+            key = tuple(name.strip() for name in re.split(r",(?![^(]*\))", names)) if names else ...
+            if key in found:
+                raise InputError(f"--sigma0 is given more than once for {names or 'the other columns'}.")
+            try:
+                found[key] = None if value.strip() == "learn" else float(value)
+            except ValueError as error:
+                raise InputError(f"--sigma0 takes a number, inf or learn, after any COLS=; got {item!r}.") from error
+        return found
 
     def command(self, name: str, *more: str) -> str:
         """A command line that repeats this request. Files go by their names alone, since a page gets shared."""

@@ -1,80 +1,110 @@
 """Check the user's arrays and frames once, and turn them into a dataset."""
 
-import os
-import warnings
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from bayes_ridge import limits
+from bayes_ridge.arguments import require_room
 from bayes_ridge.arrays import Array, blocks
 from bayes_ridge.data.coding import code_rows, design_for
 from bayes_ridge.data.dataset import Dataset
 from bayes_ridge.data.lazy import in_memory
-from bayes_ridge.data.reduction import Reduction, reduce_rows
+from bayes_ridge.data.reduction import Reduction
 from bayes_ridge.data.roles import Census, Roles, left_out_notes, predictors
+from bayes_ridge.data.rows import Matrix, dense_part
 from bayes_ridge.data.table import Table, is_frame, is_pandas
-from bayes_ridge.errors import InputError
+from bayes_ridge.errors import InputError, warn
 from bayes_ridge.model.design import Design
 from bayes_ridge.names import find_columns
 
 
 def prepare(
-    X: Any, y: Any, sample_weight: Any = None, like: Design | None = None, roles: Roles | None = None
+    X: Any,
+    y: Any,
+    sample_weight: Any = None,
+    precision: Any = None,
+    like: Design | None = None,
+    roles: Roles | None = None,
 ) -> Dataset:
-    """X, y and the weights as a dataset, less any rows of weight 0. `like` or `roles` say how to read X's columns.
+    """The rows as a dataset, less any of weight 0. `like` or `roles` say how to read X's columns.
 
     X's numbers are not searched for NaN here: `reduce_dataset` finds out at no cost.
     """
-    X, y, sample_weight = in_memory(X, y, sample_weight)
+    X, y, sample_weight, precision = in_memory(X, y, sample_weight, precision)
     X = X if is_frame(X) else _matrix(X)
     if 0 in X.shape:
         raise InputError(f"X is empty: its shape is {X.shape}. Give at least one row and one column.")
-    response = as_vector("y", y, X, len(X))
-    weights = None if sample_weight is None else as_vector("sample_weight", sample_weight, X, len(X))
-    keep = np.ones(1, bool) if weights is None else weights != 0
+    given = {"y": y, "sample_weight": sample_weight, "precision": precision}
+    vectors = {
+        name: as_vector(name, value, X, len(X)) for name, value in given.items() if value is not None or name == "y"
+    }
+    keep = np.ones(1, bool)
+    for weights in list(vectors.values())[1:]:
+        keep = keep & (weights != 0)
     if not keep.any():
-        raise InputError("sample_weight counts rows, so it must not be all zero.")
-    if weights is not None and not keep.all():
-        response, weights = response[keep], weights[keep]
+        raise InputError(f"{' and '.join(list(vectors)[1:])} must not be all zero: no row would be left.")
+    if not keep.all():
+        vectors = {name: values[keep] for name, values in vectors.items()}
     name = Table.of(y).names[0] if is_frame(y) else getattr(y, "name", None)
     target = name if isinstance(name, str) and name else "y"
+    columns = vectors["y"], vectors.get("sample_weight"), vectors.get("precision")
     if not is_frame(X):
         lines = None if keep.all() else np.flatnonzero(keep) + 1
         design, X = like or Design.unnamed(X.shape[1]), _conform(X if lines is None else X[keep], like)
-        return _checked(Dataset(design, X, response, weights, target, lines=lines))
+        return _checked(Dataset(design, X, *columns, target, lines=lines))
     table = Table.of(X).take(keep)
     if like:
-        return _checked(Dataset(like, code_rows(table, like), response, weights, target, lines=table.lines))
+        return _checked(Dataset(like, code_rows(table, like), *columns, target, lines=table.lines))
     if roles is None:
         roles = Census.of(table, table.names).roles()
         warn_of_left_out(roles)
-    return replace(from_table(table, roles, response, weights), target=target)
+    return replace(from_table(table, roles, *columns), target=target)
 
 
-def from_table(table: Table, roles: Roles, y: Array, weights: Array | None, any_case: bool = False) -> Dataset:
+def from_table(
+    table: Table, roles: Roles, y: Array, counts: Array | None, precision: Array | None, any_case: bool = False
+) -> Dataset:
     used = predictors(roles)
     find_columns(list(used), table.names, " Give every batch the same columns.")
     design, notes = design_for(table, used, any_case), tuple(left_out_notes(roles))
-    return _checked(Dataset(design, code_rows(table, design), y, weights, "y", notes, table.lines, table.place))
+    return _checked(
+        Dataset(design, code_rows(table, design), y, counts, precision, "y", notes, table.lines, table.place)
+    )
 
 
 def _checked(data: Dataset) -> Dataset:
-    if data.weights is not None and (negative := data.weights < 0).any():
+    for name, values in (("sample_weight", data.counts), ("precision", data.precision)):
+        if values is not None and (bad := ~((values > 0) & np.isfinite(values))).any():
+            raise InputError(
+                f"{name} must be finite and not negative, but {data.where(bad.argmax())} has {values[bad][0]:g}."
+            )
+    if data.counts is not None and (bad := data.counts % 1 != 0).any():
         raise InputError(
-            f"sample_weight counts rows, so it must not be negative, as it is in {data.where(negative.argmax())}."
+            f"Weights (sample_weight) count rows, so they must be whole numbers, but {data.where(bad.argmax())} has "
+            f"{data.counts[bad][0]:.17g}. For rows of unequal reliability, such as 1/variance, give precision instead."
         )
     return data
+
+
+def new_noise(precision: Any, X: Any, n: int) -> Array | None:
+    """The noise variance of new rows, in units of σ²."""
+    if precision is None:
+        return None
+    values = as_vector("precision", np.full(n, precision) if np.ndim(precision) == 0 else precision, X, n)
+    if (values <= 0).any():
+        raise InputError(f"precision must be positive, but row {(values <= 0).argmax() + 1} has {values.min():g}.")
+    return 1 / values
 
 
 def warn_of_left_out(roles: Roles) -> None:
     if notes := left_out_notes(roles):
         advice = "To use a column as it stands, give it the type float or category."
-        warnings.warn(" ".join([*notes, advice]), UserWarning, skip_file_prefixes=(os.path.dirname(limits.__file__),))
+        warn(" ".join([*notes, advice]))
 
 
-def new_rows(X: Any, design: Design) -> Array:
+def new_rows(X: Any, design: Design) -> Matrix:
     """X as rows of `design`. A frame's columns are matched by name."""
     (X,) = in_memory(X)
     by_label = design.named and is_pandas(X, "Series") and X.index.dtype.kind == "O"
@@ -148,12 +178,14 @@ def _labels_conflict(first: Any, second: Any) -> bool:
     return common.all() or (common.any() and not any(list(i) == list(range(len(i))) for i in (first, second)))
 
 
-def require_finite(X: Array, design: Design, lines: Array | None = None, place: str = "row") -> None:
-    for rows in blocks(len(X), X.shape[1]):
-        if not (finite := np.isfinite(X[rows])).all():
+def require_finite(X: Matrix, design: Design, lines: Array | None = None, place: str = "row") -> None:
+    numbers = dense_part(X)
+    for rows in blocks(len(numbers), numbers.shape[1]):
+        if not (finite := np.isfinite(numbers[rows])).all():
             i, j = np.argwhere(~finite)[0]
             row = rows.start + i + 1 if lines is None else lines[rows.start + i]
-            raise _not_finite(f"X's column {design.predictor_of(j)!r}", X[rows][i, j], f"{place} {row}")
+            name = design.predictor_of(np.flatnonzero(design.is_numeric)[j])
+            raise _not_finite(f"X's column {name!r}", numbers[rows][i, j], f"{place} {row}")
 
 
 def _not_finite(what: str, value: float, where: str) -> InputError:
@@ -172,17 +204,21 @@ def require_size(n_rows: int, width: int) -> None:
 
 def reduce_dataset(data: Dataset) -> Reduction:
     """The reduction of a dataset, provided that its values are finite and of a size that floats can square."""
-    require_size(*data.X.shape)
-    reduction = reduce_rows(data.X, data.y, data.weights)
+    require_size(*dense_part(data.X).shape)
+    require_room(int((~data.design.is_numeric).sum()) * dense_part(data.X).shape[1], "The levels' sums", "use fewer")
+    reduction = Reduction.of(data)
+    scatter = reduction.scatter
     with np.errstate(all="ignore"):
-        size = reduction.norms / np.sqrt(reduction.n) + np.abs(reduction.origin) + np.abs(reduction.offset)
+        size = scatter.norms / np.sqrt(scatter.n) + np.abs(scatter.origin) + np.abs(scatter.offset)
     usable = (size <= limits.LARGEST) & ((size == 0) | (size >= limits.SMALLEST))
     if not usable.all():
         require_finite(data.X, data.design, data.lines, data.place)
         if not (finite := np.isfinite(data.y)).all():
             raise _not_finite(f"Column {data.target!r}", np.inf, data.where(finite.argmin()))
         j = int(usable.argmin())
-        name = data.target if j == data.design.width else data.design.predictor_of(j)
+        name = (
+            data.target if j == len(usable) - 1 else data.design.predictor_of(np.flatnonzero(data.design.is_numeric)[j])
+        )
         raise InputError(
             f"The values of {name!r} are too large or too small: their size must lie between "
             f"{limits.SMALLEST:g} and {limits.LARGEST:g}. Change their unit."

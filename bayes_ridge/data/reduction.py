@@ -1,209 +1,195 @@
-"""Reduce rows to what the likelihood needs: their count, their means and a factor of their scatter.
+"""All that a Normal likelihood needs of a dataset. Reductions merge, so arrays, batches, files and Dask share them."""
 
-Reductions merge, so the same code serves arrays, batches, files and Dask blocks.
-"""
-
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
-from scipy.linalg import lapack
 
-from bayes_ridge.arrays import EPS, Array, blocks, in_threads, squared_norms, thread_count
+from bayes_ridge.arrays import EPS, Array, blocks, squared_norms
+from bayes_ridge.data.dataset import Dataset
+from bayes_ridge.data.rows import Rows, dense_part
+from bayes_ridge.data.scatter import Scatter, merge, reduce_rows
 from bayes_ridge.model.model import Basis
 
-TRUSTED_EIGENVALUE = 1e-4
-"""Cross-products lose log10(1 / eigenvalue) digits, so they are used only above this one."""
-
-_ROUNDOFF = 1e-12  # a difference such as 300.1 − 300 is wrong from its twelfth digit or so
-_NEGLIGIBLE = 1e-6  # but a count or a clock may really vary in its twelfth digit, by more than this
-_SMALL = 2_000_000  # n·p² below which QR is as quick as cross-products
+_FIRST_ROWS = 16  # enough to clear nearly every column of having only two values
 
 
 @dataclass(frozen=True)
-class Reduction:
-    """The sufficient statistics of the rows of [X y].
+class Tally:
+    """The cross-products of the sparse features Z, which are mostly levels.
 
     Attributes
     ----------
-    n : float
-        The number of rows, counted by weight.
-    origin, offset : (p + 1,)
-        Their sum is the mean row. Kept apart, they hold a mean of 1e9 to the digits of the spread.
-    factor : (k, p + 1), k ≤ 2(p + 1)
-        FᵀF is the weighted scatter of the rows about their mean.
+    gram : sparse (c, c)
+        ZᵀWZ.
+    totals, products : (c,), (c, d + 1)
+        ZᵀW1, and ZᵀW([X y] − origin) for the d dense features and the scatter's origin.
     """
 
-    n: float
-    origin: Array
-    offset: Array
-    factor: Array
+    is_dense: Array
+    gram: Any
+    totals: Array
+    products: Array
 
-    @property
-    def mean(self) -> Array:
-        return self.origin + self.offset
+
+@dataclass(frozen=True, eq=False)
+class Reduction:
+    """`scatter` is that of the dense features and y.
+
+    Attributes
+    ----------
+    rows, cases
+        The number of rows, and their number as counted.
+    log_precision, variance
+        The sums over cases of the log of the precision, and of its reciprocal.
+    two_values : (2, d)
+        A dense feature's least and greatest value if it has no other, and otherwise NaN.
+    """
+
+    scatter: Scatter
+    tally: Tally | None
+    rows: int
+    cases: float
+    log_precision: float
+    variance: float
+    two_values: Array
+    memo: dict[Any, Any] = field(default_factory=dict, init=False)
+    """Decompositions, which the default prior, the engine and the report would otherwise each repeat."""
+
+    @classmethod
+    def of(cls, data: Dataset) -> "Reduction":
+        X, rows = data.X, len(data.y)
+        scatter = reduce_rows(dense_part(X), data.y, data.weights)
+        tally = _tally(X, data.y, data.weights, scatter.origin) if isinstance(X, Rows) else None
+        cases = float(rows if data.counts is None else data.counts.sum())
+        log_precision, variance = 0.0, cases
+        if data.precision is not None:
+            log_precision, variance = (float(data.row_counts @ f(data.precision)) for f in (np.log, np.reciprocal))
+        return cls(scatter, tally, rows, cases, log_precision, variance, _two_values(dense_part(X)))
+
+    def __add__(self, other: "Reduction") -> "Reduction":
+        a, b, tally = self.tally, other.tally, None
+        if a and b:
+            moved = b.products + np.outer(b.totals, other.scatter.origin - self.scatter.origin)
+            tally = Tally(a.is_dense, a.gram + b.gram, a.totals + b.totals, a.products + moved)
+        sums = [getattr(self, name) + getattr(other, name) for name in ("rows", "cases", "log_precision", "variance")]
+        values = _two_values(np.vstack([self.two_values, other.two_values]))
+        return Reduction(merge(self.scatter, other.scatter), tally, sums[0], sums[1], sums[2], sums[3], values)
+
+    def widened(self, move: Any, is_dense: Array) -> "Reduction":
+        """The reduction with more levels, where the sparse matrix `move` puts each old one in its new place."""
+        assert self.tally
+        t = self.tally
+        return replace(self, tally=Tally(is_dense, move.T @ t.gram @ move, t.totals @ move, move.T @ t.products))
 
     @cached_property
-    def norms(self) -> Array:
-        """The length of each centred column."""
-        return np.sqrt(squared_norms(self.factor.T))
+    def is_dense(self) -> Array:
+        return self.tally.is_dense if self.tally else np.ones(len(self.scatter.origin) - 1, bool)
+
+    def _by_feature(self, dense: Array, coded: Array) -> Array:
+        """Values for the dense features and y, and for the others, in the order of the features and then y."""
+        values, at = np.empty(len(dense) + len(coded)), np.append(self.is_dense, True)
+        values[at], values[~at] = dense, coded
+        return values
+
+    @cached_property
+    def mean(self) -> Array:
+        """Of each feature, and then of y."""
+        return (
+            self._by_feature(self.scatter.mean, self.tally.totals / self.scatter.n) if self.tally else self.scatter.mean
+        )
 
     @property
     def constant(self) -> Array:
-        """Which columns vary by no more than rounding: their own, or that of the subtraction that made them."""
-        sd, size = self.norms / np.sqrt(self.n), np.abs(self.mean)
-        return (sd <= 2 * EPS * size) | (sd < np.minimum(_ROUNDOFF * size, _NEGLIGIBLE))
+        """Which features vary by no more than rounding."""
+        if not self.tally:
+            return self.scatter.constant[:-1]
+        return self._by_feature(self.scatter.constant, self.coded_lengths(None, True) == 0)[:-1] > 0
 
     def lengths(self, centred: bool) -> Array:
-        """The length of each column about its mean or about zero; 0 if it is no more than rounding."""
-        if not centred:
-            return np.hypot(self.norms, np.sqrt(self.n) * self.mean)
-        return np.where(self.norms > 2 * EPS * np.sqrt(self.n) * np.abs(self.mean), self.norms, 0.0)
+        """Of each feature and then of y, about the mean or about zero."""
+        if not self.tally:
+            return self.scatter.lengths(centred)
+        return self._by_feature(self.scatter.lengths(centred), self.coded_lengths(None, centred))
 
-    def mapped(self, change: Callable[[Array], Array]) -> "Reduction":
-        """The reduction after a linear change of X's columns, which is given rows (k, p)."""
+    def coded_lengths(self, B: Any, centred: bool) -> Array:
+        """The lengths of the columns of Z B, for a sparse B or None."""
+        assert self.tally
+        t = self.tally
+        squares, sums = (t.gram.diagonal(), t.totals) if B is None else (((t.gram @ B) * B).sum(axis=0), t.totals @ B)
+        spread = squares - sums**2 / self.scatter.n if centred else squares
+        return np.sqrt(np.where(spread > 64 * EPS * squares, spread, 0))
 
-        def both(rows: Array) -> Array:
-            return np.column_stack([change(rows[:, :-1]), rows[:, -1]])
+    def products(self, centred: bool) -> Array:
+        """ZᵀW[X y], with [X y] about its mean or about zero."""
+        assert self.tally
+        return self.tally.products + np.outer(
+            self.tally.totals, -self.scatter.offset if centred else self.scatter.origin
+        )
 
-        origin, offset = both(np.array([self.origin, self.offset]))
-        return Reduction(self.n, origin, offset, both(self.factor))
+    def products_with_y(self, centred: bool) -> Array:
+        """Of each feature, and then of y itself."""
+        F = self.scatter.factor_about(centred)
+        return self._by_feature(F[:, -1] @ F, self.products(centred)[:, -1]) if self.tally else F[:, -1] @ F
 
-    def under(self, basis: Basis) -> "Reduction":
-        """The reduction of the coordinates' columns, where this is that of the features."""
-        return self if basis.matrix is None else self.mapped(basis.rows)
+    def under(self, basis: Basis) -> Scatter:
+        """The scatter of X B and y, all dense."""
+        if not self.tally:
+            return self.scatter if basis.matrix is None else self.scatter.mapped(basis.rows)
+        from scipy import sparse
 
-    def scatter(self, centred: bool) -> Array:
-        """A factor of the rows' scatter about their mean or, if not `centred`, about zero."""
-        return self.factor if centred else np.vstack([self.factor, np.sqrt(self.n) * self.mean])
+        B = sparse.eye_array(len(self.is_dense), format="csr") if basis.matrix is None else basis.matrix
+        dense = self.scatter.mapped(lambda rows: rows @ B[self.is_dense])
+        at = np.flatnonzero(abs(B[~self.is_dense]).sum(axis=0))
+        if not len(at):
+            return dense
+        coded, n = B[~self.is_dense][:, at], self.scatter.n
+        sums, whole = self.tally.totals @ coded, (coded.T @ self.tally.gram @ coded).toarray()
+        shared, own = _complete(
+            self.scatter.factor, coded.T @ self.products(True), whole - np.outer(sums, sums) / n, whole
+        )
+        factor, offset = np.vstack([dense.factor, np.zeros((len(own), dense.factor.shape[1]))]), dense.offset.copy()
+        factor[:, at] += np.where(self.coded_lengths(coded, True) > 0, np.vstack([shared, own]), 0)
+        offset[at] += sums / n
+        return Scatter(n, dense.origin, offset, factor)
 
 
-def reduce_rows(X: Array, y: Array, weights: Array | None = None) -> Reduction:
-    """Reduce X (n, p) and y (n,), under positive `weights`. Values that are not finite stay so."""
-    n, p = X.shape
+def _complete(F: Array, products: Array, gram: Array, uncentred: Array) -> tuple[Array, Array]:
+    """T and R such that [[F, T], [0, R]] has the cross-products FᵀF, FᵀT = `products`ᵀ and TᵀT + RᵀR = `gram`.
+
+    F is kept as it is, so that only the sparse features are known through their squares.
+    """
+    lengths = np.sqrt(squared_norms(F.T))
+    lengths[lengths == 0] = 1
+    U, s, Vt = np.linalg.svd(F / lengths, full_matrices=False)
+    real = s > 1e-12 * s.max(initial=0)
+    T = U[:, real] @ (Vt[real] @ (products / lengths).T / s[real, None])
+    size = np.sqrt(np.where(np.diag(uncentred) > 0, np.diag(uncentred), 1))
+    values, vectors = np.linalg.eigh((gram - T.T @ T) / np.outer(size, size))
+    kept = values > max(64 * EPS * np.sqrt(len(gram)), -2 * values[0])  # a negative one shows the size of rounding
+    return T, (vectors[:, kept] * np.sqrt(values[kept])).T * size
+
+
+def _tally(X: Rows, y: Array, weights: Array | None, origin: Array) -> Tally:
+    weighted = X.sparse if weights is None else X.sparse.multiply(weights[:, None]).tocsr()
+    products = np.zeros((X.sparse.shape[1], len(origin)))
     with np.errstate(all="ignore"):
-        if n <= p + 1:
-            return _reflect(X, y, weights)
-        origin = typical_row(X, y)
-        R = trusted_cholesky(cross_products(X, y, weights, origin)) if n * p * p > _SMALL else None
-        if R is None:
-            R = _blocked_qr(X, y, weights, origin)
-        # R is the triangle of [1 X y]: its first row holds the means, and the rest is centred.
-        total = float(n if weights is None else weights.sum())
-        return Reduction(total, origin, R[0, 1:] / R[0, 0], R[1:, 1:])
+        for rows in blocks(len(y), len(origin), cells=max(2**19, 4 * products.size)):
+            block = np.empty((rows.stop - rows.start, len(origin)))
+            np.subtract(X.dense[rows], origin[:-1], out=block[:, :-1])
+            np.subtract(y[rows], origin[-1], out=block[:, -1])
+            products += weighted[rows].T @ block
+    return Tally(X.is_dense, (weighted.T @ X.sparse).tocsr(), weighted.sum(axis=0), products)
 
 
-def merge(a: Reduction, b: Reduction) -> Reduction:
-    """The reduction of both sets of rows together."""
-    n = a.n + b.n
-    gap = (b.origin - a.origin) + (b.offset - a.offset)
-    factor = np.vstack([a.factor, b.factor, np.sqrt(a.n * b.n / n) * gap])
-    if len(factor) > 2 * len(gap):  # many small batches then share the cost of one QR
-        factor = _compress(factor)
-    return Reduction(n, a.origin, a.offset + gap * (b.n / n), factor)
+def _two_values(X: Array) -> Array:
+    def ends(rows: Array) -> Array:
+        lo, hi = rows.min(axis=0), rows.max(axis=0)
+        return np.where(((rows == lo) | (rows == hi)).all(axis=0), [lo, hi], np.nan)
 
-
-def typical_row(X: Array, y: Array) -> Array:
-    """A point near the mean of [X y] that matches a constant column exactly."""
-    step = max(1, len(y) // 64)
-    sample = np.concatenate([X[::step], y[::step, None]], axis=1, dtype=float)
-    return sample[0] + (sample - sample[0]).sum(axis=0) / len(sample)
-
-
-def cross_products(X: Array, y: Array, weights: Array | None, origin: Array) -> Array:
-    """AᵀWA for A = [1, [X y] − origin], formed in cache-sized blocks."""
-    n, p = X.shape
-    # BLAS shares out a wide product well. Narrow ones are cut into slabs too small to wake its threads, several to a
-    # call, and are shared out here.
-    narrow = p <= 64
-    slab = min(n, 400_000 // max(p, 16) ** 2 if narrow else max(2**16 // p, min(4 * p, 4096)))
-    together = max(1, min(2**17 // p, 8192, n // 16) // slab) if narrow else 1
-    pieces = list(blocks(n, 1, cells=slab * together))
-    by_column = X.strides[0] < X.strides[1]
-    # Against a full block, the subtraction is one long loop instead of a short one per row.
-    shift = origin[:p] if by_column or p > 32 else np.tile(origin[:p], (pieces[0].stop, 1))
-
-    def accumulate(mine: list[slice]) -> Array:
-        G = np.zeros((p + 2, p + 2))
-        inner, across, outer = G[1:-1, 1:-1], np.zeros((2, p)), np.zeros((2, 2))
-        body = np.empty((pieces[0].stop, p), order="F" if by_column else "C")
-        ends = np.ones((2, pieces[0].stop))
-        with np.errstate(all="ignore"):
-            for rows in mine:
-                size = rows.stop - rows.start
-                B, E = body[:size], ends[:, :size]
-                np.subtract(X[rows], shift[:size] if shift.ndim == 2 else shift, out=B)
-                np.subtract(y[rows], origin[p], out=E[1])
-                if weights is not None:
-                    E[0] = np.sqrt(weights[rows])
-                    E[1] *= E[0]
-                    B *= E[0, :, None]
-                whole = size // slab * slab
-                for slabs in B[:whole].reshape(-1, slab, p), B[None, whole:]:
-                    if slabs.size:
-                        products = slabs.mT @ slabs
-                        inner += products[0] if len(products) == 1 else products.sum(axis=0)
-                across += np.vecmat(E, B) if narrow else E @ B
-                outer += np.vecdot(E[:, None], E)
-        G[:: p + 1, 1:-1], G[1:-1, :: p + 1], G[:: p + 1, :: p + 1] = across, across.T, outer
-        return G
-
-    shares = thread_count() if narrow and len(pieces) >= 32 else 1
-    first, *others = in_threads(accumulate, [pieces[k::shares] for k in range(shares)])
-    return sum(others, first)
-
-
-def is_trusted(G: Array) -> bool:
-    """Whether G, scaled to a unit diagonal, has no eigenvalue below `TRUSTED_EIGENVALUE`."""
-    shifted = G.copy()
-    np.fill_diagonal(shifted, np.diag(G) * (1 - TRUSTED_EIGENVALUE))
-    try:
-        return bool(np.isfinite(np.diag(np.linalg.cholesky(shifted.T))).all())
-    except np.linalg.LinAlgError:
-        return False
-
-
-def trusted_cholesky(G: Array) -> Array | None:
-    """The upper triangle R with RᵀR = G, or None where forming G has cost too many digits."""
-    zero = ~G.any(axis=0)
-    if zero.any():  # a constant column is exact: stand 1 in its place, and take it out again
-        R = trusted_cholesky(G + np.diag(zero))
-        return None if R is None else R * ~zero
-    return np.linalg.cholesky(G.T).T if is_trusted(G) else None
-
-
-def _blocked_qr(X: Array, y: Array, weights: Array | None, origin: Array) -> Array:
-    """The triangle of [1, [X y] − origin] by Householder QR, a block of rows at a time."""
-    n, p = X.shape
-    R = np.empty((0, p + 2))
-    for rows in blocks(n, p + 2, cells=2**16, at_least=min(24 * p, max(4096, 2 * p))):
-        stack = np.empty((len(R) + rows.stop - rows.start, p + 2), order="F")
-        stack[: len(R)], new = R, stack[len(R) :]
-        new[:, 0] = 1
-        np.subtract(X[rows], origin[:p], out=new[:, 1:-1])
-        np.subtract(y[rows], origin[p], out=new[:, -1])
-        if weights is not None:
-            new *= np.sqrt(weights[rows])[:, None]
-        R = _compress(stack)
-    return R
-
-
-def _compress(stack: Array) -> Array:
-    """The triangle with the same cross-products as `stack`, which has at least as many rows as columns."""
-    width = stack.shape[1]
-    return np.triu(lapack.dgeqrt(min(32, width), stack, overwrite_a=True)[0][:width])
-
-
-def _reflect(X: Array, y: Array, weights: Array | None) -> Reduction:
-    """Centre n ≤ p + 1 rows by the reflection that turns the constant into the first row, and drop that."""
-    w = np.ones(len(y)) if weights is None else weights
-    n, origin = float(w.sum()), np.append(X[0], y[0]).astype(float)
-    factor = np.empty((len(y) - 1, len(origin)))
-    np.subtract(X[1:], origin[:-1], out=factor[:, :-1])
-    factor[:, -1] = y[1:] - origin[-1]
-    offset = w[1:] @ factor / n
-    factor -= offset / (1 + np.sqrt(w[0] / n))
-    if weights is not None:
-        factor *= np.sqrt(w[1:])[:, None]
-    return Reduction(n, origin, offset, factor)
+    found = ends(X[:_FIRST_ROWS])
+    possible = np.flatnonzero(~np.isnan(found[0]))
+    for rows in blocks(len(X), len(possible), at_least=256) if len(possible) and len(X) > _FIRST_ROWS else ():
+        found[:, possible] = ends(np.vstack([found[:, possible], X[rows][:, possible]]))
+    return found

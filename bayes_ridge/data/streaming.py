@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from bayes_ridge.data.coding import widened
+from bayes_ridge.data.coding import level_mover
 from bayes_ridge.data.dataset import Dataset
 from bayes_ridge.data.inputs import prepare, reduce_dataset, require_size, warn_of_left_out
 from bayes_ridge.data.lazy import row_blocks
-from bayes_ridge.data.reduction import Reduction, merge
+from bayes_ridge.data.reduction import Reduction
 from bayes_ridge.data.roles import Census, Roles, left_out_notes
 from bayes_ridge.data.table import Table, is_frame
 from bayes_ridge.errors import InputError
@@ -39,15 +39,15 @@ class Reduced:
 
     def __add__(self, other: "Reduced") -> "Reduced":
         design = self.design.union(other.design)
-        require_size(len(self.reduction.factor) + len(other.reduction.factor), design.width)
-        reduction = merge(self._under(design), other._under(design))
+        require_size(self.reduction.rows + other.reduction.rows, int(self.reduction.is_dense.sum()))
+        reduction = self._under(design) + other._under(design)
         return replace(self, design=design, reduction=reduction, census=self.census + other.census)
 
     def _under(self, design: Design) -> Reduction:
         """The reduction as it would be had all the levels of `design` been known from the start."""
-        if design == self.design:
+        if design.terms == self.design.terms:
             return self.reduction
-        return self.reduction.mapped(lambda rows: widened(rows, self.design, design))
+        return self.reduction.widened(level_mover(self.design, design), design.is_numeric)
 
 
 def total(parts: Iterable[Reduced | None]) -> Reduced | None:
@@ -83,11 +83,11 @@ def reduce_batches(batches: Any) -> Reduced:
     return _with_notes(whole, roles)
 
 
-def reduce_dask(X: Any, y: Any, weights: Any) -> Reduced:
+def reduce_dask(X: Any, y: Any, weights: Any, precision: Any) -> Reduced:
     """Reduce each block of rows where it lies, and merge the results in a tree."""
     import dask
 
-    blocks, roles = row_blocks(X, y, weights), {}
+    blocks, roles = row_blocks(X, y, weights, precision), {}
     if hasattr(X, "columns"):
         roles = reduce(operator.add, dask.compute(*(dask.delayed(_census)(block[0]) for block in blocks))).roles()
     level = [dask.delayed(_reduce_piece)(dask.delayed(roles, traverse=False), *block) for block in blocks]
@@ -103,8 +103,10 @@ def _drain[T](items: list[T]) -> Iterator[T]:
 
 def _pieces(batches: Any) -> Iterator[tuple[Any, ...]]:
     for batch in batches if isinstance(batches, Iterable) else [batches]:
-        if not isinstance(batch, tuple | list) or len(batch) not in (2, 3):
-            raise InputError(f"Each batch must be (X, y) or (X, y, weights), but one is a {type(batch).__name__}.")
+        if not isinstance(batch, tuple | list) or len(batch) not in (2, 3, 4):
+            raise InputError(
+                f"Each batch must be (X, y), then any counts and precisions, but one is a {type(batch).__name__}."
+            )
         yield tuple(batch)
 
 
@@ -115,10 +117,10 @@ def _census(X: Any) -> Census:
     return Census.of(table, table.names)
 
 
-def _reduce_piece(roles: Roles, X: Any, y: Any, weights: Any = None) -> Reduced | None:
+def _reduce_piece(roles: Roles, X: Any, y: Any, weights: Any = None, precision: Any = None) -> Reduced | None:
     if np.shape(X)[:1] == np.shape(y)[:1] == (0,) or (weights is not None and not np.asarray(weights).any()):
         return None
-    return replace(Reduced.of(prepare(X, y, weights, roles=roles or None)), census=_census(X))
+    return replace(Reduced.of(prepare(X, y, weights, precision, roles=roles or None)), census=_census(X))
 
 
 def _with_notes(reduced: Reduced, roles: Roles) -> Reduced:

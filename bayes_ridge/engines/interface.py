@@ -8,6 +8,7 @@ import numpy as np
 
 from bayes_ridge.arrays import Array
 from bayes_ridge.data.dataset import Dataset
+from bayes_ridge.data.rows import Matrix
 
 
 class Marginals(Protocol):
@@ -38,6 +39,13 @@ class ScaleSummary:
     @classmethod
     def fixed(cls, value: float, probabilities: Sequence[float]) -> "ScaleSummary":
         return cls(value, 0.0, value, np.full(len(probabilities), value))
+
+    @classmethod
+    def of(cls, values: Array, weight: Array, probabilities: Sequence[float]) -> "ScaleSummary":
+        """From weighted positive values."""
+        mean, order = float(weight @ values), np.argsort(values)
+        quantiles = np.interp(probabilities, np.cumsum(weight[order]) - weight[order] / 2, values[order])
+        return cls(mean, float(weight @ (values - mean) ** 2) ** 0.5, float(np.exp(weight @ np.log(values))), quantiles)
 
 
 @dataclass(frozen=True)
@@ -74,6 +82,14 @@ class LeaveOneOut:
 
 class Engine(Protocol):
     @property
+    def error(self) -> float:
+        """The largest Monte Carlo error of a coefficient's mean, in posterior sds."""
+
+    @property
+    def rows_at_once(self) -> int:
+        """How many rows `responses` is best given."""
+
+    @property
     def log_mass(self) -> float:
         """The log of the likelihood's integral over the priors, an improper one counting as density 1."""
 
@@ -92,8 +108,11 @@ class Engine(Protocol):
     def contrasts(self, A: Any) -> Marginals:
         """A w, for a sparse matrix A."""
 
-    def responses(self, X: Array) -> tuple[Marginals, Marginals]:
-        """At each row: the mean response, and one new observation."""
+    def responses(self, X: Matrix, noise: Array | float, fresh: Array | None = None) -> tuple[Marginals, Marginals]:
+        """At each row: the mean response, and one new observation whose noise variance is `noise` σ².
+
+        Levels that the fit has not seen add the variance `fresh` @ σ₀², where `fresh` is (rows, groups).
+        """
 
     def scale(self, name: str, probabilities: Sequence[float] = ()) -> ScaleSummary:
         """One of the model's scales, or a group's λ."""

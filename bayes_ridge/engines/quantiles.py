@@ -1,9 +1,13 @@
 """Quantiles of mixtures of Normals, many at a time."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from bayes_ridge.arrays import Array
+from bayes_ridge.arrays import Array, blocks, in_threads
 
 ACCURACY = 1e-7
 """The error allowed in a quantile, in sds of the mixture's heaviest component."""
@@ -11,6 +15,38 @@ ACCURACY = 1e-7
 _NEAR = 1e-3  # within this share of the tail's mass, and this bend, Halley's cubic error estimate holds
 _COLLAPSED = 1e-12  # a bracket this narrow, in sds, is the answer whatever the density does inside it
 _HALLEY_STEPS, _MOST_STEPS = 20, 200  # after the first, only bisection is trusted; it needs under 180 for any floats
+
+
+@dataclass(frozen=True)
+class Normals:
+    """`Marginals` of b mixtures, from k weights and the components' `means` and `sds`, each (k, b)."""
+
+    weight: Array
+    means: Array
+    sds: Array
+
+    @cached_property
+    def mean(self) -> Array:
+        return self.weight @ self.means
+
+    @cached_property
+    def sd(self) -> Array:
+        return np.sqrt(self.weight @ (self.sds**2 + (self.means - self.mean) ** 2))
+
+    def quantiles(self, probabilities: Sequence[float]) -> Array:
+        live, unit = self.weight > 0, np.where(self.sd > 0, self.sd, 1)
+
+        def standard(part: slice) -> Array:
+            means, sds = (self.means[live, part] - self.mean[part]) / unit[part], self.sds[live, part] / unit[part]
+            starts = ndtri(probabilities)[:, None] * np.ones(means.shape[1])
+            components = self.weight[live], means, np.maximum(sds, _COLLAPSED)
+            return np.array([mixture_quantile(q, *components, x) for q, x in zip(probabilities, starts, strict=True)])
+
+        parts = in_threads(standard, list(blocks(len(unit), len(self.weight), at_least=8)))
+        return self.mean + self.sd * np.concatenate([np.empty((len(probabilities), 0)), *parts], axis=1)
+
+    def cdf(self, x: Array) -> Array:
+        return self.weight @ ndtr((x - self.means) / np.maximum(self.sds, 1e-150))
 
 
 def mixture_quantile(q: float, weight: Array, mean: Array, sd: Array, start: Array | None = None) -> Array:

@@ -28,6 +28,7 @@ class Selection:
 
     target: str
     weights: str | None = None
+    precision: str | None = None
     features: tuple[str, ...] = ()
     drop: tuple[str, ...] = ()
     categorical: tuple[str, ...] = ()
@@ -36,12 +37,14 @@ class Selection:
 
 
 class Scan:
-    """`extras` are the target and then any weights. `read` fills in `roles`, `n_dropped` and `notes`."""
+    """`special` has the target, weights and precision. `read` fills in `roles`, `n_dropped` and `notes`."""
 
     def __init__(self, file: TableFile, selection: Selection, progress: Callable[[float], None]) -> None:
         self.file, self.selection, self.progress = file, selection, progress
         s, names = selection, file.names
-        self.extras = [one_column(o, v, names) for o, v in (("--target", s.target), ("--weights", s.weights)) if v]
+        given = {"target": s.target, "weights": s.weights, "precision": s.precision}
+        self.special = {role: one_column(f"--{role}", name, names) for role, name in given.items() if name}
+        self.extras = list(self.special.values())
         features, drop = columns(s.features, names), columns(s.drop, names)
         self.categorical, self.numeric = columns(s.categorical, names), columns(s.numeric, names)
         if twice := [
@@ -108,8 +111,7 @@ class Scan:
         keep = ~reduce(operator.or_, gaps.values(), np.zeros(len(table), bool))
         self.n_dropped += int((~keep).sum())
         self._missing.update({name: int(gap.sum()) for name, gap in gaps.items()})
-        if len(self.extras) > 1:
-            keep &= table.numbers(self.extras[1:])[:, 0] != 0
+        keep &= (table.numbers(self.extras[1:]) != 0).all(axis=1)
         return table.take(keep)
 
     def _require_plain_labels(self, census: Census) -> None:

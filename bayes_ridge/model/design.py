@@ -52,6 +52,7 @@ class Numbers:
     """A run of numeric columns, taken as they are."""
 
     names: tuple[str, ...]
+    has_own_scale = False
 
     @property
     def features(self) -> tuple[str, ...]:
@@ -62,12 +63,18 @@ class Numbers:
 class Category:
     name: str
     factor: Factor
+    is_plain = True
+
+    @property
+    def has_own_scale(self) -> bool:
+        """Whether it gets a σ₀ of its own by default."""
+        return len(self.factor.levels) > 2
 
     @property
     def names(self) -> tuple[str, ...]:
         return (self.name,)
 
-    @property
+    @cached_property
     def features(self) -> tuple[str, ...]:
         return tuple(f"{self.name}[{level}]" for level in self.factor.levels)
 

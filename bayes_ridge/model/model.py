@@ -1,7 +1,7 @@
 """The one description of what is fitted. Validation builds it once, and everything else reads it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,6 +10,9 @@ import numpy as np
 from bayes_ridge.arrays import Array
 from bayes_ridge.model.design import Design
 from bayes_ridge.model.scales import Scale
+
+SHARED = "sigma0"
+"""The name of the σ₀ that is shared by the columns that no other group has."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +24,15 @@ class Basis:
 
     matrix: Any = None
     """Sparse, (features, coordinates)."""
+    owners: Array | None = None
+    """For each coordinate, a feature of the predictor that it belongs to."""
+
+    def only(self, own: Array) -> "Basis":
+        """The basis of some of the coordinates."""
+        from scipy import sparse
+
+        matrix = sparse.eye_array(len(own), format="csr") if self.matrix is None else self.matrix
+        return Basis(matrix[:, own], self.main_feature(len(own))[own])
 
     def to_features(self, v: Array) -> Array:
         """Coefficients, along the last axis."""
@@ -40,8 +52,7 @@ class Basis:
         return X if self.matrix is None else X @ self.matrix
 
     def main_feature(self, width: int) -> Array:
-        """For each coordinate, a feature of the predictor that it belongs to."""
-        return np.arange(width) if self.matrix is None else abs(self.matrix).argmax(axis=0).ravel()
+        return np.arange(width) if self.owners is None else self.owners
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +75,12 @@ class Model:
     group: Array
     scales: dict[str, Scale]
     standardized: bool
+    members: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """The predictors of each group but the shared one."""
+    unscaled: tuple[str, ...] = ()
+    """The groups whose σ₀ is in the units of w."""
+    has_two_valued: bool = False
+    repeats_count_once: bool = False
 
     @property
     def sigma(self) -> Scale:
@@ -76,6 +93,16 @@ class Model:
     @property
     def learned(self) -> list[str]:
         return [name for name, scale in self.scales.items() if scale.learned]
+
+    @property
+    def shrunk(self) -> list[str]:
+        """The groups whose prior is not flat."""
+        return [name for name in self.sigma0_names if not self.scales[name].flat]
+
+    @cached_property
+    def is_flat(self) -> Array:
+        """For each coordinate, whether its prior is flat."""
+        return np.array([self.scales[name].flat for name in self.sigma0_names])[self.group]
 
     @property
     def proper(self) -> bool:
@@ -94,7 +121,12 @@ class Model:
         """What σ₀ and λ refer to."""
         if not self.standardized:
             return "the columns as given"
-        return f"numeric columns scaled to unit {'sd' if self.intercept else 'root mean square'}"
+        units = f"numeric columns scaled to unit {'sd' if self.intercept else 'root mean square'}"
+        if self.has_two_valued:
+            units += ", or to ±1 if they have two values"
+        if stated := [symbol(name) for name in self.unscaled if name in self.shrunk]:
+            units += f"; but {', '.join(stated)} to the columns as given"
+        return units
 
     @property
     def priors(self) -> str:
@@ -107,6 +139,16 @@ class Model:
 
 def lam_name(sigma0_name: str) -> str:
     return sigma0_name.replace("sigma0", "lam", 1)
+
+
+def sigma0_name(name: str) -> str:
+    """The σ₀ that goes with a λ. Any other name is its own."""
+    return "sigma0" + name.removeprefix("lam") if name.startswith("lam") else name
+
+
+def variable_name(name: str) -> str:
+    """A scale's name as PyMC and xarray allow it."""
+    return name.replace("/", "∕").replace("::", "∷")
 
 
 def symbol(name: str) -> str:

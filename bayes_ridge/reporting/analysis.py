@@ -6,10 +6,12 @@ from functools import cached_property
 import numpy as np
 from scipy.special import ndtri, stdtr
 
+from bayes_ridge import limits
 from bayes_ridge.algebra.shrinkage import Ridge
 from bayes_ridge.arrays import Array
 from bayes_ridge.data.dataset import Dataset
 from bayes_ridge.engines.interface import LeaveOneOut
+from bayes_ridge.model.model import lam_name
 from bayes_ridge.results.fit import Estimate, Fit, estimates
 
 FALSE_ALARM = 0.002
@@ -48,11 +50,11 @@ class Analysis:
 
     @cached_property
     def weights(self) -> Array:
-        return self.data.counts
+        return self.data.row_counts
 
     @cached_property
     def lines(self) -> Array:
-        return np.arange(1, len(self.data.y) + 1) if self.data.lines is None else self.data.lines
+        return self.data.row_lines
 
     def average(self, values: Array, rows: Array | slice = slice(None)) -> float:
         return float(self.weights[rows] @ values[rows] / self.weights[rows].sum())
@@ -63,7 +65,7 @@ class Analysis:
 
     @property
     def n(self) -> float:
-        return self.fit.reduction.n
+        return self.fit.reduction.cases
 
     @cached_property
     def effects(self) -> list[Estimate]:
@@ -80,7 +82,8 @@ class Analysis:
     @cached_property
     def spread(self) -> Array:
         """What puts each coefficient on a common footing: its predictor's sd, or 1 for a level."""
-        return np.where(self.data.design.is_numeric, self.fit.reduction.norms[:-1] / np.sqrt(self.n), 1)
+        reduction = self.fit.reduction
+        return np.where(self.data.design.is_numeric, reduction.lengths(True)[:-1] / np.sqrt(reduction.scatter.n), 1)
 
     @cached_property
     def by_size(self) -> Array:
@@ -88,11 +91,18 @@ class Analysis:
         return np.argsort(-np.abs(self.fit.coefficients.mean * self.spread), kind="stable")
 
     @cached_property
-    def ridge(self) -> Ridge:
-        """The model at a central σ and at λ's median."""
-        sigma, lam = self.fit.engine.scale("sigma").typical, self.parameters["lam"].median
-        scales = {"sigma": sigma, "sigma0": sigma / lam**0.5 if lam else np.inf}
-        return Ridge.at(self.fit.model, self.fit.reduction, scales)
+    def sigma(self) -> float:
+        return self.fit.engine.scale("sigma").typical
+
+    @cached_property
+    def ridge(self) -> Ridge | None:
+        """The model at a central σ and at each λ's median, unless it has too many levels to decompose."""
+        model = self.fit.model
+        if (~model.design.is_numeric).sum() > limits.DENSE_LEVELS:
+            return None
+        medians = {name: self.parameters[lam_name(name)].median for name in model.sigma0_names}
+        scales = {name: self.sigma / lam**0.5 if lam else np.inf for name, lam in medians.items()}
+        return Ridge.at(model, self.fit.reduction, scales | {"sigma": self.sigma})
 
 
 @dataclass(frozen=True)
@@ -103,11 +113,12 @@ class Baseline:
     pit: Array
 
     @classmethod
-    def of(cls, left_out: Array, slack: Array, leverage: Array, rss: float, dof: float, share: Array) -> "Baseline":
+    def of(cls, left_out: Array, slack: Array, rss: float, dof: float, precision: Array) -> "Baseline":
+        """`left_out` is at unit precision, and slack = 1 − leverage."""
         with np.errstate(all="ignore"):
-            variance = np.maximum(rss - share * left_out**2 * slack, 0) / (dof - share)
-            t = left_out / np.sqrt(variance * (1 + leverage / slack))
-            return cls(left_out, np.where((slack > 0) & (dof > 1), stdtr(dof - share, t), np.nan))
+            variance = np.maximum(rss - left_out**2 * slack, 0) / (dof - 1)
+            t = left_out * np.sqrt(slack / variance)
+            return cls(left_out / np.sqrt(precision), np.where((slack > 0) & (dof > 1), stdtr(dof - 1, t), np.nan))
 
 
 @dataclass(frozen=True)
@@ -129,7 +140,7 @@ class HeldOut:
         in the order of their residuals. With few, it is the left-out one, less the row's pull on the mean.
         """
         a = self.analysis
-        if a.ridge.rank**2 <= a.n:
+        if len(a.fit.model.unit) ** 2 <= a.n:
             return a.fitted
         pull = (a.data.y - a.average(a.data.y)) / max(a.n - 1, 1)
         return self.predicted + pull if a.fit.model.intercept else self.predicted
@@ -142,12 +153,12 @@ class HeldOut:
     @cached_property
     def sd(self) -> Array:
         """Roughly the predictive sd of each row."""
-        return self.analysis.ridge.sigma * np.sqrt(1 + self.distance)
+        return self.analysis.sigma * np.sqrt(1 / self.analysis.data.row_precision + self.distance)
 
     @cached_property
     def distance(self) -> Array:
         """The variance of each row's mean, predicted from the others, in units of σ²."""
-        return self.loo.leverage / np.maximum(1 - np.minimum(self.analysis.weights, 1) * self.loo.leverage, 1e-12)
+        return self.loo.leverage / np.maximum(1 - self.loo.leverage, 1e-12) / self.analysis.data.row_precision
 
     @cached_property
     def rank(self) -> Array:
@@ -174,16 +185,23 @@ class HeldOut:
     @cached_property
     def mean_only(self) -> Baseline:
         a = self.analysis
-        n, share, centred = a.n, np.minimum(a.weights, 1), a.data.y - a.fit.reduction.mean[-1]
-        slack = np.maximum(1 - share / n, 1e-12)
-        return Baseline.of(centred / slack, slack, np.array(1 / n), float(a.weights @ centred**2), n - 1, share)
+        precision, scatter = a.data.row_precision, a.fit.reduction.scatter
+        residual, slack = (
+            (a.data.y - scatter.mean[-1]) * np.sqrt(precision),
+            np.maximum(1 - precision / scatter.n, 1e-12),
+        )
+        return Baseline.of(residual / slack, slack, float(a.weights @ residual**2), a.n - 1, precision)
 
     @cached_property
-    def least_squares(self) -> Baseline:
-        fit = self.analysis.ridge.least_squares(self.analysis.data)
-        return Baseline.of(
-            fit.left_out, fit.slack, fit.leverage, fit.rss, fit.dof, np.minimum(self.analysis.weights, 1)
-        )
+    def least_squares(self) -> Baseline | None:
+        a = self.analysis
+        fit = a.ridge.least_squares(a.data) if a.ridge else None
+        return Baseline.of(fit.left_out, fit.slack, fit.rss, fit.dof, a.data.row_precision) if fit else None
+
+    @cached_property
+    def degrees_of_freedom(self) -> float:
+        """The effective number of coefficients, the intercept among them."""
+        return float(self.analysis.weights @ self.loo.leverage)
 
     def advantage(self, baseline: Baseline) -> float:
         """How many standard errors the model's squared error lies below the baseline's."""

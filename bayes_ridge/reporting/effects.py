@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from bayes_ridge.arrays import Array
+from bayes_ridge.data.rows import column
 from bayes_ridge.display import counted, number
 from bayes_ridge.model.design import Category
 from bayes_ridge.reporting.analysis import Analysis, Table, listed, share
@@ -101,7 +102,7 @@ def _sentences(a: Analysis) -> dict[str, Any]:
             found.append((gap[2].mean / 2, f"Where {name} is {first} and not {second}, {target} is {amount(gap[2])}."))
         elif not isinstance(term, Category) and _is_clear(a.effects[j]) and a.spread[j] > 0:
             step = 10.0 ** np.floor(np.log10(3 * a.spread[j]))  # a round step of the predictor's own size
-            if step < 1 and not (a.data.X[:, j] % 1).any():
+            if step < 1 and not (column(a.data.X, j) % 1).any():
                 step = 1.0
             text = f"Where {name} is {number(step, 1)} higher, {target} is {amount(a.effects[j], step)}."
             found.append((abs(a.effects[j].mean) * a.spread[j], text))

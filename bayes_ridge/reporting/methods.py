@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from bayes_ridge import __version__
-from bayes_ridge.display import counted, number
+from bayes_ridge.display import number
+from bayes_ridge.model.model import symbol
 from bayes_ridge.reporting.analysis import Analysis, Table, listed
 from bayes_ridge.reporting.effects import MOST_PLOTTED, interval
 from bayes_ridge.results.trees import sample
@@ -18,7 +19,7 @@ def methods_section(a: Analysis, command: str, verification: Verification | None
     model, design = a.fit.model, a.data.design
     titles = {"sigma": "σ (noise)", "sigma0": "σ₀ (size of effects)", "lam": "λ = σ²/σ₀²"}
     scales = [
-        [titles.get(name, name), number(e.median, beside=e.sd), interval(e.lower, e.upper) if e.sd else "fixed"]
+        [titles.get(name, symbol(name)), number(e.median, beside=e.sd), interval(e.lower, e.upper) if e.sd else "fixed"]
         for name, e in a.parameters.items()
         if name != "intercept" or model.intercept
     ]
@@ -27,11 +28,10 @@ def methods_section(a: Analysis, command: str, verification: Verification | None
         sample(a.fit, draws, 4, "exact", np.random.default_rng(0)), a.prob, sorted(a.by_size[:MOST_PLOTTED])
     )
     libraries = ["numpy", "scipy", "arviz-stats", *(["pymc", "nutpie"] if verification else [])]
-    weighted = "" if a.data.weights is None else f", which count as {a.n:,.12g} by their weights"
     categories = [term.name for term, _ in design.categories]
     coded = f" Treated as categories: {listed(categories, 40)}." if categories else ""
     return {
-        "data": f"{counted(len(a.data.y), 'row')}{weighted}. Predictors: {listed(list(design.names), 40)}.{coded}",
+        "data": f"{a.fit.size}. Predictors: {listed(list(design.names), 40)}.{coded}",
         "scales": Table(["Parameter", "median", f"{a.percent} interval"], scales),
         "summary": Table(*summary_cells(summary), f"ArviZ's summary of {4 * draws:,} independent draws"),
         "verification": verification,

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri, pdtrc
 
 from bayes_ridge.arrays import Array
+from bayes_ridge.data.rows import dense_part
 from bayes_ridge.display import counted, number
 from bayes_ridge.reporting.analysis import FALSE_ALARM, Finding, HeldOut, Table, listed, share
 
@@ -31,7 +32,7 @@ def accuracy(h: HeldOut) -> Finding:
 
 def accuracy_table(h: HeldOut) -> Table:
     fits = (("This model", h.loo), ("The average alone", h.mean_only), ("Least squares", h.least_squares))
-    rows = [[name, number(h.error(fit.residual)), _rate(h.coverage(fit.pit))] for name, fit in fits]
+    rows = [[name, number(h.error(fit.residual)), _rate(h.coverage(fit.pit))] for name, fit in fits if fit]
     return Table(["Method", "typical error (RMSE)", f"inside the {h.analysis.percent} interval"], rows)
 
 
@@ -88,7 +89,7 @@ def curvature(h: HeldOut) -> Finding:
         text = f"Predictions run too {ends} at both ends and too {middle} in the middle. {advice}"
         return Finding("Straightness", text, "The pattern in the data is curved, and the model is straight.")
     rows = slice(None, None, 1 + len(h.z) // 20_000)  # enough to see any bend that matters
-    along = np.abs(_bend(a.data.X[rows][:, design.is_numeric], h.z[rows], a.weights[rows]))
+    along = np.abs(_bend(dense_part(a.data.X)[rows], h.z[rows], a.weights[rows]))
     names = np.array(design.features)[design.is_numeric].tolist()
     if bent := [names[j] for j in np.argsort(-along) if along[j] > -ndtri(FALSE_ALARM / (2 * len(along)))]:
         gist = f"The pattern along {listed(bent)} is curved, and the model is straight."
@@ -141,8 +142,8 @@ def density(h: HeldOut) -> Finding:
 
 
 def influence(h: HeldOut) -> tuple[Finding, Table]:
-    a, sigma = h.analysis, h.analysis.ridge.sigma
-    cook = (h.loo.residual / sigma) ** 2 * h.loo.leverage / max(a.ridge.degrees_of_freedom + a.fit.model.intercept, 1)
+    a, sigma = h.analysis, h.analysis.sigma
+    cook = a.data.row_precision * (h.loo.residual / sigma) ** 2 * h.loo.leverage / max(h.degrees_of_freedom, 1)
     flagged = ((cook > 1) & (np.abs(h.z) > 3.5)) | (np.abs(h.z) > -ndtri(FALSE_ALARM / (2 * a.n)))
     order = np.lexsort((-cook, ~flagged))
     rows = [

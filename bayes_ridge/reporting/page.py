@@ -1,28 +1,27 @@
 """Assemble the report."""
 
 import os
-from collections.abc import Callable
+import re
 from pathlib import Path
 from typing import Any
 
 import jinja2
 import numpy as np
 
-from bayes_ridge.api.fitting import fit_dataset
-from bayes_ridge.api.options import Options
+from bayes_ridge.api.fitting import fit_dataset, rows_of
+from bayes_ridge.api.options import Options, Sigma, Sigma0
 from bayes_ridge.arguments import tail_probabilities
-from bayes_ridge.arrays import Array
 from bayes_ridge.data import inputs
 from bayes_ridge.data.dataset import Dataset
 from bayes_ridge.display import counted, plain
 from bayes_ridge.errors import InputError
-from bayes_ridge.model.priors import Prior
 from bayes_ridge.output import check_destination, writing
+from bayes_ridge.progress import Show, progress
 from bayes_ridge.reporting import check_charts, model_checks, shrinkage
 from bayes_ridge.reporting.analysis import Analysis, Finding, HeldOut
 from bayes_ridge.reporting.effects import effects_section
 from bayes_ridge.reporting.methods import methods_section
-from bayes_ridge.reporting.predictions import predictions_section
+from bayes_ridge.reporting.predictions import NewRows, predictions_section
 
 _FEW_ROWS = 30
 
@@ -32,11 +31,12 @@ def report(
     y: Any,
     path: str | os.PathLike[str],
     *,
-    sigma: float | Prior | None = None,
-    sigma0: float | Prior | None = None,
+    sigma: Sigma = None,
+    sigma0: Sigma0 = None,
     fit_intercept: bool = True,
     standardize: bool | None = None,
     sample_weight: Any = None,
+    precision: Any = None,
     X_new: Any = None,
     prob: float = 0.95,
     verify: bool = False,
@@ -53,16 +53,23 @@ def report(
         Whether to add the cross-check against PyMC.
     """
     options = Options.of(sigma, sigma0, fit_intercept, standardize)
-    data = inputs.prepare(X, y, sample_weight)
+    data = inputs.prepare(X, y, sample_weight, precision)
     rows = None if X_new is None else inputs.new_rows(X_new, data.design)
     given = {"sigma": sigma, "sigma0": sigma0, "standardize": standardize}
     given |= {"fit_intercept": None if fit_intercept else False, "verify": verify or None}
     arguments = [f"{name}={value!r}" for name, value in given.items() if value is not None]
-    arguments += [f"{name}={name}" for name, v in (("sample_weight", sample_weight), ("X_new", rows)) if v is not None]
+    arguments += [
+        f"{name}={name}"
+        for name, v in (("sample_weight", sample_weight), ("precision", precision), ("X_new", rows))
+        if v is not None
+    ]
     command = f"br.report({', '.join(['X', 'y', repr(Path(path).name), *arguments, f'{prob=}'])})"
-    command = command.replace("=inf", "=float('inf')").replace("=Half", "=br.Half")
-    new = None if rows is None else (rows, np.arange(1, len(rows) + 1))
-    write_report(data, options, path, new, prob, verify, command)
+    command = re.sub(r"(?<=[= ])Half", "br.Half", re.sub(r"(?<=[= ])inf\b", "float('inf')", command)).replace(
+        "Ellipsis:", "...:"
+    )
+    new = None if rows is None else NewRows(rows, np.arange(1, len(rows) + 1), np.ones(len(rows), bool))
+    with progress("Fitting") as stage:
+        write_report(data, options, path, new, prob, verify, command, stage)
     return Path(path)
 
 
@@ -70,34 +77,35 @@ def write_report(
     data: Dataset,
     options: Options,
     path: str | os.PathLike[str],
-    new: tuple[Array, Array] | None,
+    new: NewRows | None,
     prob: float,
     verify: bool,
     command: str,
-    stage: Callable[[str], None] = lambda _: None,
+    stage: Show,
 ) -> str | None:
     """`report` on prepared rows. Returns the cross-check's verdict, if any."""
     check_destination(path)
     tail_probabilities(prob)
     stage("Fitting")
-    a = Analysis(data, fit_dataset(data, options), float(prob))
+    fit = fit_dataset(data, options)
+    a = Analysis(rows_of(fit, data), fit, float(prob))
     if not len(a.fit.model.unit):
         raise InputError("No predictor varies, so there is nothing to report. Add one that does.")
     verification = None
     if verify:
         from bayes_ridge.verification.procedure import verify_dataset
 
-        verification = verify_dataset(data, options, None, 0, stage)
+        verification = verify_dataset(data, options, None, 0)
 
     stage("Checking the model")
     held = None
     try:
-        held = HeldOut(a, a.fit.engine.leave_one_out(data))
+        held = HeldOut(a, a.fit.engine.leave_one_out(a.data))
         checks = _checks(held)
     except InputError as error:
         checks = [Finding("Not checked", str(error), "The model could not be checked on held-out rows.")]
     shrinking = [
-        *(shrinkage.amount(a), shrinkage.ridge_trace(a), shrinkage.collinearity(a)),
+        *(shrinkage.amount(a, held), shrinkage.ridge_trace(a), shrinkage.collinearity(a)),
         *(*shrinkage.sensitivity(a), shrinkage.shared_scale(a, held)),
     ]
     cautions = [item.gist for item in (*shrinking, *checks) if isinstance(item, Finding) and item.gist]
@@ -108,7 +116,7 @@ def write_report(
     page = _TEMPLATES.get_template("report.html").render(
         a=a,
         target=a.target,
-        size=f"{counted(a.n, 'row')} and {counted(len(data.design.names), 'predictor')}",
+        size=f"{fit.size} and {counted(len(data.design.names), 'predictor')}",
         accuracy=model_checks.accuracy(held) if held else None,
         coverage=model_checks.coverage(held) if held else None,
         cautions=cautions,

@@ -7,7 +7,7 @@ from scipy.special import ndtri
 
 from bayes_ridge.algebra.shrinkage import variance_inflation
 from bayes_ridge.display import number
-from bayes_ridge.model.model import symbol
+from bayes_ridge.model.model import lam_name, symbol
 from bayes_ridge.reporting.analysis import FALSE_ALARM, Analysis, Finding, HeldOut, Table, listed
 from bayes_ridge.reporting.charts import Axis, Chart
 from bayes_ridge.reporting.effects import interval
@@ -16,36 +16,40 @@ _FACTOR = 3
 _NAMED, _TRACED = 5, 60
 
 
-def amount(a: Analysis) -> Finding:
-    model, lam = a.fit.model, a.ridge.lam
-    if lam == 0:
+def amount(a: Analysis, held: HeldOut | None) -> Finding:
+    model = a.fit.model
+    if not model.shrunk:
         return Finding("Amount", "The prior on the effects is flat (λ = 0), so nothing is shrunk.")
-    lower, upper = (a.parameters["lam"].lower, a.parameters["lam"].upper)
-    value = (
-        f"is fixed at {number(lam)}"
-        if lower == upper
-        else f"is about {number(lam)} ({a.percent} interval {interval(lower, upper)})"
-    )
+    lam = a.parameters[lam_name(model.shrunk[0])]
+    if len(model.shrunk) > 1:
+        value = f"has its own value in each of {len(model.shrunk)} groups, listed under Methods"
+    elif lam.lower == lam.upper:
+        value = f"is fixed at {number(lam.median)}"
+    else:
+        value = f"is about {number(lam.median)} ({a.percent} interval {interval(lam.lower, lam.upper)})"
+    free = a.ridge.degrees_of_freedom if a.ridge else held.degrees_of_freedom - model.intercept if held else math.nan
     return Finding(
         "Amount",
         f"The model pulls the effects towards zero, so as not to chase noise. The strength of the pull, λ, {value}, "
-        f"for {model.prior_units}. That leaves the equivalent of "
-        f"{number(a.ridge.degrees_of_freedom, 2)} free coefficients out of {len(model.unit):,}.",
+        f"for {model.prior_units}. That leaves the equivalent of {number(free, 2)} free coefficients out of "
+        f"{len(model.unit):,}.",
     )
 
 
 def ridge_trace(a: Analysis) -> Chart | None:
-    lam = a.ridge.lam
-    if lam == 0 or a.ridge.rank == 0:
+    if not a.ridge or a.ridge.lam == 0 or a.ridge.rank == 0:
         return None
-    ends = np.log10((a.parameters["lam"].lower, a.parameters["lam"].upper))
+    lam, name = a.ridge.lam, lam_name(a.fit.model.shrunk[0])
+    ends = np.log10([a.parameters[name].lower, a.parameters[name].upper])
     telling = np.log10(a.ridge.telling_penalties)
     x = np.linspace(min(ends[0], telling[0]) - 1, max(ends[1], telling[1]) + 1, 80)
     paths = (a.ridge.path(10**x) * a.spread)[:, a.by_size[:_TRACED]].T
     named = [(f"series{k}", a.data.design.features[j]) for k, j in enumerate(a.by_size[:_NAMED])]
     some = f" The {_TRACED} largest are drawn." if len(a.by_size) > _TRACED else ""
+    if a.fit.model.shrunk[1:]:
+        some += " Every group's λ grows in proportion."
     chart = Chart(
-        Axis("λ, the strength of the shrinkage (log scale)", x[0], x[-1], log=True),
+        Axis(f"{symbol(name)}, the strength of the shrinkage (log scale)", x[0], x[-1], log=True),
         Axis.around(f"Difference in {a.target} per sd", paths, 0),
         f"The ridge trace: each effect as λ grows.{some}",
         [("band", f"λ's {a.percent} interval"), ("rule", "its median"), *named],
@@ -57,7 +61,9 @@ def ridge_trace(a: Analysis) -> Chart | None:
     return chart
 
 
-def collinearity(a: Analysis) -> Finding:
+def collinearity(a: Analysis) -> Finding | None:
+    if not a.ridge:
+        return None
     model, names = a.fit.model, a.data.design.names
     if len(model.unit) + model.intercept > a.n:
         return Finding(
@@ -87,13 +93,13 @@ def sensitivity(a: Analysis) -> tuple[Finding, Table]:
     """Refit with each prior narrower and wider. A fixed σ₀ is w's prior, so it is varied too."""
     model, ours, rows, worst = a.fit.model, a.fit.coefficients, [], 0.0
     width = np.where(ours.sd > 0, ours.sd, np.inf)
-    for name, scale in model.scales.items():
-        if not scale.proper or (name == "sigma" and not scale.learned):
-            continue
-        for factor, word in ((1 / _FACTOR, "smaller"), (_FACTOR, "larger")):
-            other = a.fit.under(model.with_scales({name: scale.times(factor)}))
+    groups = [name for name in model.sigma0_names if model.scales[name].proper]
+    for what, names in (("σ", ["sigma"] if model.sigma.learned and model.sigma.proper else []), ("σ₀", groups)):
+        what = f"every {what}" if names[1:] else what
+        what = f"Prior scale of {what}" if set(names) & set(model.learned) else what
+        for factor, word in ((1 / _FACTOR, "smaller"), (_FACTOR, "larger")) if names else ():
+            other = a.fit.under(model.with_scales({name: model.scales[name].times(factor) for name in names}))
             shift = float((np.abs(other.coefficients.mean - ours.mean) / width).max())
-            what = f"Prior scale of {symbol(name)}" if scale.learned else symbol(name)
             rows.append([f"{what} {_FACTOR} times {word}", f"{shift:.3f}", number(other.engine.scale("sigma").typical)])
             worst = max(worst, shift)
     table = Table(["Change", "largest shift of an effect (sds)", "typical σ"], rows)
@@ -110,9 +116,11 @@ def sensitivity(a: Analysis) -> tuple[Finding, Table]:
     return Finding("Sensitivity to the priors", gist or text, gist), table
 
 
-def shared_scale(a: Analysis, held: HeldOut | None) -> Finding:
+def shared_scale(a: Analysis, held: HeldOut | None) -> Finding | None:
     """Look for a predictor, or a combination of them, that the data want far larger than σ₀ allows."""
     faults, title = [], "One σ₀ for all predictors"
+    if not a.ridge:
+        return None
     if a.ridge.lam == 0 or a.ridge.rank == 0:
         return Finding(title, "Nothing is shrunk, so this does not arise.")
     j, z, alone = a.ridge.standout()
@@ -124,7 +132,7 @@ def shared_scale(a: Analysis, held: HeldOut | None) -> Finding:
     surprise, lost = np.abs(a.ridge.lost_signal())
     if ((surprise > -ndtri(FALSE_ALARM / (2 * a.ridge.rank))) & (lost > 3)).any():
         faults.append("A pattern that lies in small differences between similar predictors is being shrunk away.")
-    if held:
+    if held and held.least_squares:
         ours, theirs = held.error(held.loo.residual), held.error(held.least_squares.residual)
         if theirs < 0.9 * ours and held.advantage(held.least_squares) < -2:
             faults.append(f"Least squares predicts better: a typical error of {number(theirs)} against {number(ours)}.")

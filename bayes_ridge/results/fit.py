@@ -9,8 +9,11 @@ from bayes_ridge.arguments import tail_probabilities
 from bayes_ridge.arrays import Array, blocks
 from bayes_ridge.data.dataset import Dataset
 from bayes_ridge.data.reduction import Reduction
+from bayes_ridge.data.rows import Matrix, Rows
+from bayes_ridge.display import counted
 from bayes_ridge.engines.choice import solve
 from bayes_ridge.engines.interface import Engine, Marginals
+from bayes_ridge.errors import InputError, quoted
 from bayes_ridge.model.model import Model, lam_name
 
 PREDICTIONS = ("mean", "mean_sd", "mean_lower", "mean_upper", "sd", "lower", "upper")
@@ -53,7 +56,17 @@ class Fit:
 
     @property
     def n_rows(self) -> float:
-        return int(self.reduction.n) if self.reduction.n.is_integer() else self.reduction.n
+        return int(self.reduction.cases) if self.reduction.cases.is_integer() else self.reduction.cases
+
+    @property
+    def size(self) -> str:
+        """For example '12 rows counted as 29,000 cases'."""
+        rows, cases = self.reduction.rows, self.reduction.cases
+        return (
+            counted(cases, "row")
+            if rows == cases or not rows
+            else f"{counted(rows, 'row')} counted as {counted(cases, 'case')}"
+        )
 
     @property
     def log_evidence(self) -> float | None:
@@ -63,6 +76,10 @@ class Fit:
     def typical_scales(self) -> dict[str, float]:
         return {name: self.engine.scale(name).typical for name in self.model.scales}
 
+    @property
+    def low_scales(self) -> dict[str, float]:
+        return {name: float(self.engine.scale(name, [0.001]).quantiles[0]) for name in self.model.learned}
+
     def parameters(self, prob: float) -> dict[str, Estimate]:
         """Everything but the coefficients: the intercept, σ, and each group's σ₀ and λ."""
         found = {"intercept": estimates(self.intercept, prob)[0]}
@@ -71,15 +88,51 @@ class Fit:
             found[name] = Estimate(scale.mean, scale.sd, *scale.quantiles.tolist())
         return found
 
-    def predict(self, X: Array, prob: float | None) -> dict[str, Array]:
-        """The mean response and a new observation at each row, with intervals unless `prob` is None."""
+    def predict(self, X: Matrix, prob: float | None, noise: Array | None = None) -> dict[str, Array]:
+        """The mean response and a new observation at each row, with intervals unless `prob` is None.
+
+        `noise` is each row's variance in units of σ². By default it is the fitted rows' mean.
+        """
         ends = None if prob is None else tail_probabilities(prob)
         found = {name: np.empty(len(X)) for name in (PREDICTIONS if ends else ("mean", "mean_sd", "sd"))}
-        for rows in blocks(len(X), X.shape[1], cells=2**21 if ends else 2**16, at_least=256):
-            average, case = self.engine.responses(X[rows])
+        usual = self.reduction.variance / self.reduction.cases
+        for rows in blocks(len(X), 1, cells=self.engine.rows_at_once):
+            part = X[rows]
+            average, case = self.engine.responses(part, usual if noise is None else noise[rows], self._fresh(part))
             found["mean"][rows] = average.mean
             for prefix, marginals in (("mean_", average), ("", case)):
                 found[f"{prefix}sd"][rows] = marginals.sd
                 if ends:
                     found[f"{prefix}lower"][rows], found[f"{prefix}upper"][rows] = marginals.quantiles(ends)
         return found
+
+    def _fresh(self, X: Matrix) -> Array | None:
+        """For each row and group, how many times σ₀² its unseen levels add to the variance."""
+        if not isinstance(X, Rows) or not X.unseen:
+            return None
+        model = self.model
+        fresh, feature = np.zeros((len(X), len(model.sigma0_names))), model.basis.main_feature(model.design.width)
+        for term, at in model.design.categories:
+            if unseen := X.unseen.get(term.name):
+                own, levels = np.flatnonzero((at.start <= feature) & (feature < at.stop)), at.stop - at.start
+                if not term.has_own_scale or model.is_flat[own[0]]:
+                    why = (
+                        "has a flat prior"
+                        if term.has_own_scale
+                        else f"has only the levels {quoted(term.factor.levels)}"
+                    )
+                    raise InputError(
+                        f"Column {term.name!r} has {quoted(unseen.labels)}, which the fit has not seen. It {why}, so "
+                        "nothing can be said of a new one."
+                    )
+                # Where the seen levels sum to zero, a new one is also uncertain by as much as their mean was.
+                share = 1 + 1 / levels if len(own) < levels else 1
+                fresh[:, model.group[own[0]]] += share * (unseen.values / model.unit[own[0]]) ** 2
+        return fresh
+
+
+def unseen_notes(X: Matrix) -> list[str]:
+    return [
+        f"{name!r} has levels that the fit has not seen, each taken as a new draw from its prior: {quoted(u.labels)}."
+        for name, u in (X.unseen.items() if isinstance(X, Rows) else ())
+    ]

@@ -9,14 +9,15 @@ import numpy as np
 
 from bayes_ridge.arguments import count, generator, require_room
 from bayes_ridge.arrays import Array, frozen
-from bayes_ridge.data.inputs import new_rows
+from bayes_ridge.data.inputs import new_noise, new_rows
 from bayes_ridge.data.lazy import in_memory
 from bayes_ridge.data.table import is_pandas
-from bayes_ridge.errors import InputError
+from bayes_ridge.errors import InputError, warn
+from bayes_ridge.model.model import SHARED
 from bayes_ridge.model.priors import Prior
 from bayes_ridge.output import Destination
 from bayes_ridge.results.differences import differences
-from bayes_ridge.results.fit import Estimate, Fit, estimates
+from bayes_ridge.results.fit import Estimate, Fit, estimates, unseen_notes
 from bayes_ridge.results.fitted_rows import elpd_data, fitted_rows
 from bayes_ridge.results.storage import write_fit
 from bayes_ridge.results.text import describe, summary_rows
@@ -62,9 +63,18 @@ class Posterior:
         return self._fit.model.sigma.given
 
     @property
-    def sigma0_prior(self) -> float | Prior:
-        """As it was given, with the default prior in place of None."""
-        return self._fit.model.scales["sigma0"].given
+    def sigma0_prior(self) -> float | Prior | dict[Any, float | Prior]:
+        """The same for σ₀; with several groups, a mapping such as `sigma0` takes."""
+        model = self._fit.model
+        if not model.members:
+            return model.scales[SHARED].given
+        keys = {name: own if own[1:] else own[0] for name, own in model.members.items()}
+        return {keys.get(name, ...): model.scales[name].given for name in model.sigma0_names}
+
+    @property
+    def mc_error(self) -> float:
+        """The largest Monte Carlo error of a coefficient's mean, in posterior sds; 0 where the posterior is exact."""
+        return self._fit.engine.error
 
     @property
     def standardized(self) -> bool:
@@ -115,22 +125,26 @@ class Posterior:
         names, marginals = differences(self._fit)
         return _frame(zip(names, estimates(marginals, prob), strict=True))
 
-    def predict(self, X: Any, prob: float = 0.95) -> "pd.DataFrame":
+    def predict(self, X: Any, prob: float = 0.95, *, precision: Any = None) -> "pd.DataFrame":
         """One row for each row of X, whose columns are matched by name if it is a frame.
 
         `mean` is the prediction. `mean_sd`, `mean_lower` and `mean_upper` give the uncertainty about that
-        mean; `sd`, `lower` and `upper` give the spread of one new observation.
+        mean; `sd`, `lower` and `upper` give the spread of one new observation, whose noise variance
+        is σ² / `precision`, or by default the mean of the fitted rows'.
         """
         import pandas as pd
 
         (X,) = in_memory(X)
-        found = self._fit.predict(new_rows(X, self._fit.model.design), prob)
+        rows = new_rows(X, self._fit.model.design)
+        found = self._fit.predict(rows, prob, new_noise(precision, X, len(rows)))
+        if notes := unseen_notes(rows):
+            warn(" ".join(notes))
         return pd.DataFrame(found, index=X.index if is_pandas(X) else None, copy=False)
 
-    def loo(self, X: Any, y: Any, sample_weight: Any = None) -> "ELPDDataLOO":
+    def loo(self, X: Any, y: Any, sample_weight: Any = None, precision: Any = None) -> "ELPDDataLOO":
         """Leave-one-out cross-validation on the fitted rows, with priors and scaling held fixed."""
-        data = fitted_rows(self._fit, X, y, sample_weight)
-        return elpd_data(self._fit.engine.leave_one_out(data), data.weights)
+        data = fitted_rows(self._fit, X, y, sample_weight, precision)
+        return elpd_data(self._fit.engine.leave_one_out(data), data)
 
     def sample(
         self,
@@ -142,6 +156,7 @@ class Posterior:
         X: Any = None,
         y: Any = None,
         sample_weight: Any = None,
+        precision: Any = None,
     ) -> "xr.DataTree":
         """Draws for ArviZ: independent ones if `method` is "exact", or "nuts" on the PyMC model.
 
@@ -152,9 +167,9 @@ class Posterior:
 
         if method not in ("exact", "nuts"):
             raise InputError(f"method must be 'exact' or 'nuts', got {method!r}.")
-        if (X is None) != (y is None) or (X is None and sample_weight is not None):
+        if (X is None) != (y is None) or (X is None and not (sample_weight is None and precision is None)):
             raise InputError("Give both X and y, the fitted rows, or neither.")
-        data = None if X is None else fitted_rows(self._fit, X, y, sample_weight)
+        data = None if X is None else fitted_rows(self._fit, X, y, sample_weight, precision)
         return sample(self._fit, count("draws", draws), count("chains", chains), method, generator(seed), data)
 
     def save(self, path: Destination) -> None:

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from bayes_ridge.arrays import Array
-from bayes_ridge.data.reduction import Reduction
+from bayes_ridge.data.reduction import Reduction, Tally
+from bayes_ridge.data.scatter import Scatter
 from bayes_ridge.model.design import Category, Design, Factor, Numbers
 from bayes_ridge.model.model import Basis, Model
 from bayes_ridge.model.priors import PRIORS
@@ -18,15 +19,30 @@ from bayes_ridge.model.scales import Fixed, Flat, Learned
 
 _TYPES: dict[str, Any] = {
     kind.__name__: kind
-    for kind in (Model, Basis, Design, Numbers, Category, Factor, Fixed, Flat, Learned, Reduction, *PRIORS)
+    for kind in (
+        Model,
+        Basis,
+        Design,
+        Numbers,
+        Category,
+        Factor,
+        Fixed,
+        Flat,
+        Learned,
+        Reduction,
+        Scatter,
+        Tally,
+        *PRIORS,
+    )
 }
 
 
 def encode(value: Any, path: str, arrays: dict[str, Array]) -> Any:
     """`value` as JSON types. Its arrays go into `arrays`, named by their `path`."""
     if isinstance(value, np.ndarray):
-        arrays[path] = value
-        return {"type": "array", "name": path}
+        is_mask = value.dtype == bool  # netCDF has no booleans
+        arrays[path] = value.astype(np.int8) if is_mask else value
+        return {"type": "mask" if is_mask else "array", "name": path}
     if isinstance(value, tuple):
         return [encode(item, f"{path}.{k}", arrays) for k, item in enumerate(value)]
     if isinstance(value, dict):
@@ -35,7 +51,9 @@ def encode(value: Any, path: str, arrays: dict[str, Array]) -> Any:
         parts = value.tocsr().data, value.tocsr().indices, value.tocsr().indptr
         return {"type": "sparse", "parts": encode(parts, path, arrays), "shape": [int(size) for size in value.shape]}
     if type(value).__name__ in _TYPES:
-        own = {f.name: getattr(value, f.name) for f in fields(value) if getattr(value, f.name) is not math.inf}
+        own = {
+            f.name: getattr(value, f.name) for f in fields(value) if f.init and getattr(value, f.name) is not math.inf
+        }
         return {"type": type(value).__name__} | {k: encode(v, f"{path}.{k}", arrays) for k, v in own.items()}
     return value.item() if isinstance(value, np.generic) else value
 
@@ -49,6 +67,8 @@ def decode(saved: Any, arrays: dict[str, Array]) -> Any:
     match saved["type"]:
         case "array":
             return arrays[own["name"]]
+        case "mask":
+            return arrays[own["name"]] > 0
         case "mapping":
             return dict(own["items"])
         case "sparse":

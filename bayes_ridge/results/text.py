@@ -1,7 +1,7 @@
 """A fit as text."""
 
 from bayes_ridge.arguments import tail_probabilities
-from bayes_ridge.display import counted, number, plain, table
+from bayes_ridge.display import number, plain, table
 from bayes_ridge.results.fit import Estimate, Fit, estimates
 
 
@@ -25,7 +25,7 @@ def describe(fit: Fit, prob: float = 0.95, most: int | None = None) -> str:
     )
     ends = [f"{100 * q:.6g}%" for q in tail_probabilities(prob)]
     return (
-        f"Posterior of {plain(model.target)} from {counted(fit.n_rows, 'row')}; {model.priors}\n\n"
+        f"Posterior of {plain(model.target)} from {fit.size}; {plain(model.priors)}\n\n"
         f"{table(['', 'mean', 'sd', 'median', *ends], cells, most)}\n\n"
-        f"w is in the data's units. sigma0 and lam refer to {model.prior_units}."
+        f"w is in the data's units. sigma0 and lam refer to {plain(model.prior_units)}."
     )

@@ -11,9 +11,9 @@ from bayes_ridge.arguments import require_room
 from bayes_ridge.arrays import Array, squared_norms
 from bayes_ridge.data.dataset import Dataset
 from bayes_ridge.engines.interface import Draws
-from bayes_ridge.model.model import Model
+from bayes_ridge.model.model import Model, variable_name
 from bayes_ridge.results.fit import Fit
-from bayes_ridge.results.fitted_rows import as_counted
+from bayes_ridge.results.fitted_rows import each_case
 
 type Variables = dict[str, tuple[str | None, Array]]
 """For each name: its own dimension or None, and its values with the draws along the first axis."""
@@ -25,8 +25,7 @@ def sample(
     model, size = fit.model, draws * chains
     require_room(size * (model.design.width + 8), "The draws", "ask for fewer")
     if data:
-        rows, weights = as_counted(data.weights)
-        data = Dataset(data.design, data.X[rows], data.y[rows], weights)
+        data = data.take(each_case(data))
         require_room(3 * size * len(data.y), "The predictive draws", "ask for fewer, or use loo")
     groups: dict[str, Variables] = {}
     if method == "exact":
@@ -36,7 +35,7 @@ def sample(
         from bayes_ridge.sampling.inference import run_nuts
 
         typical = fit.typical_scales
-        form = FastForm(Ridge.at(model, fit.reduction, typical), fit.reduction, typical)
+        form = FastForm(Ridge.at(model, fit.reduction, typical), fit.reduction, typical, fit.low_scales)
         values, statistics = run_nuts(form, draws, chains, rng)
         found = Draws(values.pop("w"), values.pop("intercept"), values)
         groups["sample_stats"] = {name: (None, a.ravel()) for name, a in statistics.items()}
@@ -44,7 +43,7 @@ def sample(
     datasets = {name: _dataset(variables, model, chains) for name, variables in groups.items() if variables}
     if data:
         datasets["observed_data"] = xr.Dataset({"y": ("row", np.array(data.y))}, {"row": np.arange(len(data.y))})
-    if fixed := {name: scale.value for name, scale in model.scales.items() if not scale.learned}:
+    if fixed := {variable_name(name): scale.value for name, scale in model.scales.items() if not scale.learned}:
         datasets["constant_data"] = xr.Dataset(fixed)
     return xr.DataTree(children={name: xr.DataTree(dataset) for name, dataset in datasets.items()})
 
@@ -58,18 +57,18 @@ def _parameters(model: Model, draws: Draws) -> Variables:
 
 def _about_rows(fit: Fit, draws: Draws, data: Dataset, rng: np.random.Generator) -> dict[str, Variables]:
     """The log likelihood, the log prior, and the prior and predictive groups."""
-    model, centre = fit.model, fit.reduction.mean
+    model, centre, root = fit.model, fit.reduction.mean, np.sqrt(data.row_precision)
 
     def mean_of(d: Draws) -> Array:
-        return d.w @ (data.X - centre[:-1]).T + (d.intercept + d.w @ centre[:-1])[:, None]
+        return (data.X @ d.w.T + d.intercept).T
 
     def simulated(mean: Array, d: Draws) -> Variables:
-        return {"y": ("row", mean + d.scales["sigma"][:, None] * rng.standard_normal(mean.shape))}
+        return {"y": ("row", mean + d.scales["sigma"][:, None] / root * rng.standard_normal(mean.shape))}
 
-    mean, sigma = mean_of(draws), draws.scales["sigma"][:, None]
+    mean, sigma = mean_of(draws), draws.scales["sigma"][:, None] / root
     log_likelihood = -0.5 * ((data.y - mean) / sigma) ** 2 - np.log(sigma * math.sqrt(2 * math.pi))
     groups: dict[str, Variables] = {
-        "log_likelihood": {"y": ("row", log_likelihood * data.counts)},
+        "log_likelihood": {"y": ("row", log_likelihood)},
         "posterior_predictive": simulated(mean, draws),
         "log_prior": _log_prior(model, draws),
     }
@@ -101,7 +100,7 @@ def _dataset(variables: Variables, model: Model, chains: int) -> xr.Dataset:
     coords: dict[str, Any] = {"chain": np.arange(chains)}
     for name, (dim, values) in variables.items():
         values = values.reshape(chains, len(values) // chains, *values.shape[1:])
-        data[name] = (("chain", "draw", dim) if dim else ("chain", "draw"), values)
+        data[variable_name(name)] = (("chain", "draw", dim) if dim else ("chain", "draw"), values)
         coords["draw"] = np.arange(values.shape[1])
         if dim:
             coords[dim] = np.array(model.design.features, object) if dim == "feature" else np.arange(values.shape[2])

@@ -4,6 +4,7 @@ The prior and the likelihood are still evaluated on w, and the change of variabl
 Jacobian. So a wrong change of variables can cost time, but cannot change the answer.
 """
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +13,7 @@ import pymc as pm
 import pytensor.tensor as pt
 
 from bayes_ridge.algebra.shrinkage import Ridge
+from bayes_ridge.algebra.spectrum import Spectrum
 from bayes_ridge.arrays import Array
 from bayes_ridge.data.reduction import Reduction
 from bayes_ridge.model.scales import Scale
@@ -24,56 +26,81 @@ class FastForm:
     guide: Ridge
     reduction: Reduction
     typical: dict[str, float]
+    low: dict[str, float]
+    """A value that each learned scale seldom falls below."""
+
+    def knee(self, name: str) -> float:
+        """A learned scale is knee · |sinh x|: like x below the knee, and like its exponential above.
+
+        A scale that may be 0 has a long thin tail in its logarithm, on which NUTS diverges; one that cannot has a wall
+        near 0, on which it diverges unless it is on a logarithmic scale.
+        """
+        may_be_zero = self.low[name] < self.typical[name] / 20
+        return self.typical[name] if may_be_zero else self.low[name] / 10
+
+    @property
+    def is_spectral(self) -> bool:
+        """Whether the groups' λ keep fixed ratios, so that one spectrum makes the posterior round at any scales."""
+        model = self.guide.model
+        return len(model.shrunk) <= 1 or not any(model.scales[name].learned for name in model.shrunk)
 
     @property
     def structure(self) -> tuple[object, ...]:
         """Forms with the same structure differ only in their `data`, and can share compiled code."""
         S, scales = self.guide.spectrum, self.guide.model.scales.values()
-        return *((type(scale), type(scale.given)) for scale in scales), S.intercept, S.rank < S.p
+        return *((type(scale), type(scale.given)) for scale in scales), S.intercept, self.is_spectral and S.rank < S.p
 
     @property
     def data(self) -> dict[str, Array]:
         S, model = self.guide.spectrum, self.guide.model
-        scatter = self.reduction.under(model.basis).scatter(model.intercept)
-        data = {"F": scatter[:, :-1], "f": scatter[:, -1], "n": S.n, "centre": S.centre}
-        data |= {"unit": model.unit, "V": S.V, "s": S.s, "c": S.c}
-        for name, scale in model.scales.items():
-            data[f"{name}_typical"] = self.typical[name]
-            data |= {f"{name}_{key}": value for key, value in vars(scale.given).items()} if scale.learned else {}
+        scatter = self.reduction.under(model.basis).factor_about(model.intercept)
+        member = np.equal.outer(model.group, [model.sigma0_names.index(name) for name in model.shrunk])
+        data = {"F": scatter[:, :-1], "f": scatter[:, -1], "weight": S.n, "cases": self.reduction.cases}
+        data |= {
+            "log_precision": self.reduction.log_precision,
+            "centre": S.centre,
+            "unit": model.unit,
+            "member": member,
+        }
+        if self.is_spectral:
+            data |= {"guide_unit": S.unit, "V": S.V, "s": S.s, "c": S.c}
+        else:
+            Z = scatter[:, :-1] / model.unit
+            data |= {"gram": Z.T @ Z, "pull": scatter[:, -1] @ Z}
+        for k, (name, scale) in enumerate(model.scales.items()):
+            data[f"scale{k}_size"] = self.knee(name) if scale.learned else self.typical[name]
+            data |= {f"scale{k}_{key}": value for key, value in vars(scale.given).items()} if scale.learned else {}
         return {name: np.array(value, float, order="C") for name, value in data.items()}
 
     def model(self) -> pm.Model:
-        """Free: `z`, `level` if there is an intercept, and the learned scales. Derived: `v`, `intercept`."""
-        S, data, scales = self.guide.spectrum, self.data, self.guide.model.scales
-        with pm.Model() as model:
-            F, f, n, centre, unit, V, s, c = (
-                pm.Data(name, data[name]) for name in ("F", "f", "n", "centre", "unit", "V", "s", "c")
-            )
-            sigma, stretch = _scale("sigma", scales["sigma"], data)
-            sigma0, stretch0 = _scale("sigma0", scales["sigma0"], data)
+        """Free: `z`, `level` for an intercept, and the learned scales. Derived: `v`, `intercept`, `scale0`, …"""
+        model = self.guide.model
+        with pm.Model() as fast:
+            d = {name: pm.Data(name, value) for name, value in self.data.items()}
+            found = {name: _scale(f"scale{k}", scale, d) for k, (name, scale) in enumerate(model.scales.items())}
+            sigma, sigma0s = found["sigma"][0], [found[name][0] for name in model.shrunk]
+            shrunk = d["member"].sum(axis=1)
+            prior_sd = d["member"] @ pt.stack(sigma0s) + (1 - shrunk) if sigma0s else 1 - shrunk
 
-            z = pm.Flat("z", shape=(unit.shape[0],))
-            precision = s**2 + (sigma / sigma0) ** 2
-            mean, sd = s * c / precision, sigma / pt.sqrt(precision)
-            jacobian = pt.log(sd).sum() - pt.log(unit).sum() + stretch + stretch0
-            if S.rank < S.p:
-                seen = z @ V
-                scaled = V @ (mean + sd * seen) + sigma0 * (z - V @ seen)
-                jacobian += (z.shape[0] - s.shape[0]) * pt.log(sigma0)
+            z = pm.Flat("z", shape=(d["unit"].shape[0],))
+            if self.is_spectral:
+                v, jacobian = _by_spectrum(z, d, sigma, sigma0s[0] if sigma0s else math.inf, self.guide.spectrum)
             else:
-                scaled = V @ (mean + sd * z)
-            w = pm.Deterministic("v", scaled / unit)
+                v, jacobian = _by_cholesky(z, d, sigma, prior_sd, shrunk)
+            v = pm.Deterministic("v", v)
 
-            misfit = pt.sum(((f - F @ w) / sigma) ** 2)
-            if S.intercept:
-                level = pm.Flat("level")  # the fitted value at the mean row, in sds from ȳ
-                pm.Deterministic("intercept", centre[-1] - centre[:-1] @ w + sigma / pt.sqrt(n) * level)
-                misfit, jacobian = misfit + level**2, jacobian + pt.log(sigma / pt.sqrt(n))
-            if not scales["sigma0"].flat:
-                pm.Potential("prior", pm.logp(pm.Normal.dist(0, sigma0 / unit), w).sum())
-            pm.Potential("likelihood", -0.5 * misfit - n * pt.log(sigma * np.sqrt(2 * np.pi)))
-            pm.Potential("jacobian", jacobian)
-        return model
+            misfit = pt.sum(((d["f"] - d["F"] @ v) / sigma) ** 2)
+            if model.intercept:
+                level, sd = pm.Flat("level"), sigma / pt.sqrt(d["weight"])  # the fit at the mean row, in sds from ȳ
+                pm.Deterministic("intercept", d["centre"][-1] - d["centre"][:-1] @ v + sd * level)
+                misfit, jacobian = misfit + level**2, jacobian + pt.log(sd)
+            if sigma0s:
+                pm.Potential("prior", shrunk @ pm.logp(pm.Normal.dist(0, prior_sd / d["unit"]), v))
+            pm.Potential(
+                "likelihood", 0.5 * (d["log_precision"] - misfit) - d["cases"] * pt.log(sigma * np.sqrt(2 * np.pi))
+            )
+            pm.Potential("jacobian", jacobian + sum(stretch for _, stretch in found.values()))
+        return fast
 
     def easy_direction(self) -> Array:
         """A direction in z that the data never touch, if there is one: rounding cannot leak into it from others."""
@@ -91,16 +118,35 @@ class FastForm:
         return S.V @ seen if S.rank < S.p else seen
 
 
-def _scale(name: str, scale: Scale, data: dict[str, Array]) -> tuple[Any, Any]:
-    """A scale and the log Jacobian of its coordinate x, where a learned scale is its typical value times |sinh x|.
+def _by_spectrum(z: Any, d: dict[str, Any], sigma: Any, sigma0: Any, S: Spectrum) -> tuple[Any, Any]:
+    """The coordinates at z, and the log Jacobian."""
+    V, s = d["V"], d["s"]
+    precision = s**2 + (sigma / sigma0) ** 2
+    mean, sd = s * d["c"] / precision, sigma / pt.sqrt(precision)
+    jacobian = pt.log(sd).sum() - pt.log(d["guide_unit"]).sum()
+    if S.rank == S.p:
+        return V @ (mean + sd * z) / d["guide_unit"], jacobian
+    seen = z @ V
+    scaled = V @ (mean + sd * seen) + sigma0 * (z - V @ seen)
+    return scaled / d["guide_unit"], jacobian + (z.shape[0] - s.shape[0]) * pt.log(sigma0)
 
-    A scale that may be 0 has a long thin tail in its logarithm, on which NUTS diverges. In x, 0 is an ordinary point.
-    """
-    typical = pm.Data(f"{name}_typical", data[f"{name}_typical"])
+
+def _by_cholesky(z: Any, d: dict[str, Any], sigma: Any, prior_sd: Any, shrunk: Any) -> tuple[Any, Any]:
+    """The same for several λ. The equations are in units of the prior sds, so that a σ₀ near 0 does no harm."""
+    ratio = prior_sd / sigma
+    L = pt.linalg.cholesky(ratio[:, None] * d["gram"] * ratio + pt.diag(shrunk))
+    whitened = pt.linalg.solve_triangular(L, ratio * d["pull"] / sigma, lower=True)
+    sd = prior_sd / d["unit"]
+    return sd * pt.linalg.solve_triangular(L.T, whitened + z, lower=False), pt.log(sd / pt.diag(L)).sum()
+
+
+def _scale(name: str, scale: Scale, d: dict[str, Any]) -> tuple[Any, Any]:
+    """A scale, and the log Jacobian of its coordinate x."""
+    size = d[f"{name}_size"]
     if not scale.learned:
-        return pm.Deterministic(name, typical), 0
+        return pm.Deterministic(name, size), 0
     x = pm.Flat(f"{name}_x")
-    value = pm.Deterministic(name, typical * pt.abs(pt.sinh(x)))
-    parameters = [pm.Data(f"{name}_{key}", data[f"{name}_{key}"]) for key in vars(scale.given)]
+    value = pm.Deterministic(name, size * pt.abs(pt.sinh(x)))
+    parameters = [d[f"{name}_{key}"] for key in vars(scale.given)]
     pm.Potential(f"{name}_prior", pm.logp(getattr(pm, type(scale.given).__name__).dist(*parameters), value))
-    return value, pt.log(typical * pt.cosh(x))
+    return value, pt.log(size * pt.cosh(x))

@@ -28,8 +28,6 @@ _STATISTICS = {
 }  # fmt: skip
 """PyMC's name for each of nutpie's statistics."""
 
-_TYPICAL = math.asinh(1)  # where a scale's coordinate starts
-
 
 @in_double
 def find_mode(form: FastForm) -> tuple[Array, float]:
@@ -103,10 +101,17 @@ def run_nuts(
     model = form.guide.model
     scalars, start = ["intercept", *model.scales], model.learned
     if form.structure not in _compiled:
-        _compiled[form.structure] = _compile(form.model(), scalars)
+        _compiled[form.structure] = _compile(
+            form.model(), ["intercept", *(f"scale{k}" for k in range(len(model.scales)))]
+        )
     compiled, named = _compiled[form.structure], form.data
     function, data = compiled.function, [named[name] for name in compiled.inputs]
-    centre = np.array([*[_TYPICAL] * len(start), *np.zeros(model.intercept + len(model.unit))])
+    centre = np.array(
+        [
+            *(math.asinh(form.typical[name] / form.knee(name)) for name in start),
+            *np.zeros(model.intercept + len(model.unit)),
+        ]
+    )
     function(centre, *data)  # Numba loads or compiles here, not inside the sampler's thread
 
     def log_density(x: Array) -> tuple[float, Array]:

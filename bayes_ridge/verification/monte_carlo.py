@@ -151,29 +151,42 @@ class DrawChecks:
             "correlation": float(np.tanh(self.correlations().tolerance / np.sqrt(np.median(ess)))),
         }
 
+    def penalty(self, group: int) -> tuple[float, float]:
+        """A group's λ by Stein's identity, (pσ² + E[wᵀXᵀ(y − Xw)]) / E[wᵀw], and its standard error; scales fixed."""
+        S, sigma, model = self.ridge.spectrum, self.ridge.sigma, self.ridge.model
+        own, w = model.group == group, self.chains.w * S.unit
+        residual = S.c - w @ S.V * S.s
+        pull = own.sum() * sigma**2 + (w[..., own] @ S.V[own] * S.s * residual).sum(axis=-1)
+        size = squared_norms((self.chains.w * model.unit)[..., own])
+        balance = pull - self.ridge.penalties[group] * size
+        # For a single group, the balance is σ²(p − zᵀz − zᵀm/sd) with a standard Normal z, so its sd is known.
+        sd = (
+            sigma * np.sqrt(2 * S.p * sigma**2 + (S.s * S.c) @ S.solution(self.ridge.lam))
+            if own.all()
+            else balance.std()
+        )
+        return float(pull.mean() / size.mean()), float(sd / np.sqrt(effective_size(balance)) / size.mean())
+
     @cached_property
-    def penalty(self) -> tuple[float, float]:
-        """λ by Stein's identity, (pσ² + E[wᵀXᵀ(y − Xw)]) / E[wᵀw], and its standard error. Fixed scales only."""
-        S, sigma, lam = self.ridge.spectrum, self.ridge.sigma, self.ridge.lam
-        w = self.chains.w * S.unit
-        fitted, size = w @ S.V * S.s, squared_norms(w)
-        pull = S.p * sigma**2 + (fitted * (S.c - fitted)).sum(axis=-1)
-        # Under the model, pull − λ·size is σ²(p − zᵀz − zᵀm/sd) for a standard Normal z.
-        sd = sigma * np.sqrt(2 * S.p * sigma**2 + (S.s * S.c) @ S.solution(lam))
-        error = sd / np.sqrt(effective_size(pull - lam * size)) / size.mean()
-        return float(pull.mean() / size.mean()), float(error)
+    def penalties(self) -> list[tuple[float, float]]:
+        return [self.penalty(group) for group in range(len(self.ridge.penalties))]
 
     @property
     def penalty_allowance(self) -> float:
         """How many standard errors the recovered λ may stray."""
-        return max(float(-ndtri(FALSE_ALARM / 4)), critical(1, float(self._square_ess.min())))
+        return max(
+            float(-ndtri(FALSE_ALARM / 4 / len(self.penalties))),
+            critical(len(self.penalties), float(self._square_ess.min())),
+        )
 
-    def recovered_penalty(self, claim: float) -> Check:
-        estimate, error = self.penalty
-        return Check("λ from the draws", abs(estimate - claim) / error, self.penalty_allowance, _SE)
+    def recovered_penalty(self, claims: Array) -> Check:
+        estimates, errors = np.transpose(self.penalties)
+        return Check(
+            "λ from the draws", float((np.abs(estimates - claims) / errors).max()), self.penalty_allowance, _SE
+        )
 
-    def detectable_penalty(self, lam: float, sensitivity: Array) -> float:
-        """The smallest relative error in λ that would fail, given dw / dlog λ."""
-        if lam == 0:
+    def detectable_penalty(self, group: int, sensitivity: Array) -> float:
+        """The smallest relative error in a group's λ that would fail, given dw / dlog λ."""
+        if (lam := self.ridge.penalties[group]) == 0:
             return np.inf
-        return min(self.penalty_allowance * self.penalty[1] / lam, self.detectable_change(sensitivity))
+        return min(float(self.penalty_allowance * self.penalties[group][1] / lam), self.detectable_change(sensitivity))

@@ -1,23 +1,24 @@
 """`verify` and `check_draws`."""
 
-from collections.abc import Callable
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from bayes_ridge import limits
-from bayes_ridge.algebra.refinement import refine
 from bayes_ridge.algebra.shrinkage import Ridge
-from bayes_ridge.api.fitting import fit_dataset
-from bayes_ridge.api.options import Options
+from bayes_ridge.api.fitting import fit_dataset, rows_of
+from bayes_ridge.api.options import Options, Sigma, Sigma0
 from bayes_ridge.arguments import generator, penalty
 from bayes_ridge.arrays import Array, frozen
 from bayes_ridge.data.dataset import Dataset
 from bayes_ridge.data.inputs import prepare
 from bayes_ridge.errors import InputError
-from bayes_ridge.model.priors import Prior
+from bayes_ridge.model.model import Model
 from bayes_ridge.model.scales import Fixed
+from bayes_ridge.names import find_columns
+from bayes_ridge.progress import progress
 from bayes_ridge.results.fit import Fit
 from bayes_ridge.results.trees import sample
 from bayes_ridge.verification.monte_carlo import DrawChecks
@@ -31,12 +32,13 @@ def verify(
     X: Any,
     y: Any,
     *,
-    sigma: float | Prior | None = None,
-    sigma0: float | Prior | None = None,
+    sigma: Sigma = None,
+    sigma0: Sigma0 = None,
     fit_intercept: bool = True,
     standardize: bool | None = None,
     sample_weight: Any = None,
-    lam: float | None = None,
+    precision: Any = None,
+    lam: float | Mapping[str, float] | None = None,
     seed: Any = 0,
 ) -> Verification:
     """Test the claim that the posterior is ridge regression at λ: closed form against `find_MAP` and NUTS.
@@ -46,11 +48,11 @@ def verify(
 
     Parameters
     ----------
-    lam : float, optional
-        The claim to test; σ²/σ₀² if left out.
+    lam : float or mapping, optional
+        The claim to test, for the shared group or by the groups' keys; σ²/σ₀² if left out.
     """
     options = Options.of(sigma, sigma0, fit_intercept, standardize)
-    return verify_dataset(prepare(X, y, sample_weight), options, lam, seed)
+    return verify_dataset(prepare(X, y, sample_weight, precision), options, lam, seed)
 
 
 def check_draws(
@@ -58,11 +60,12 @@ def check_draws(
     X: Any,
     y: Any,
     *,
-    sigma: float | Prior | None = None,
-    sigma0: float | Prior | None = None,
+    sigma: Sigma = None,
+    sigma0: Sigma0 = None,
     fit_intercept: bool = True,
     standardize: bool | None = None,
     sample_weight: Any = None,
+    precision: Any = None,
 ) -> DrawsVerdict:
     """A verdict on anybody's draws from this model's posterior. The model options are those of `fit`.
 
@@ -73,7 +76,7 @@ def check_draws(
         checked too if it has them.
     """
     options = Options.of(sigma, sigma0, fit_intercept, standardize)
-    data = prepare(X, y, sample_weight)
+    data = prepare(X, y, sample_weight, precision)
     _require_few_columns(data)
     fit = fit_dataset(data, options)
     ridge = Ridge.at(fit.model, fit.reduction, fit.typical_scales)
@@ -81,60 +84,56 @@ def check_draws(
     with np.errstate(all="ignore"):  # draws that never move have no variance, and fail for it
         checks, power = [judge.means(), judge.variances(), judge.correlations(), judge.shape()], judge.power()
         if judge.scores.whiten is not None:
-            checks.append(judge.recovered_penalty(ridge.lam))
-            power["lam"] = judge.detectable_penalty(ridge.lam, _sensitivity(ridge))
+            checks.append(judge.recovered_penalty(ridge.penalties))
+            power["lam"] = judge.detectable_penalty(_lead(fit.model), _sensitivity(ridge, _lead(fit.model)))
         return DrawsVerdict((*checks, *judge.diagnostics()), power, fit.model.describe())
 
 
 def verify_dataset(
-    data: Dataset,
-    options: Options,
-    claim: float | None,
-    seed: Any,
-    stage: Callable[[str], None] = lambda _: None,
+    data: Dataset, options: Options, claim: float | Mapping[str, float] | None, seed: Any
 ) -> Verification:
-    """`verify` on prepared rows. `stage` hears what is about to be done."""
-    claim, rng = None if claim is None else penalty(claim), generator(seed)
+    """`verify` on prepared rows."""
+    rng = generator(seed)
     _require_few_columns(data)
     fit = fit_dataset(data, options)
-    model, basis = fit.model, fit.model.basis
+    data, model, basis = rows_of(fit, data), fit.model, fit.model.basis
+    if not len(model.unit):
+        raise InputError("No predictor varies, so there is no penalty to verify. Add one that does.")
     medians = {name: float(fit.engine.scale(name, [0.5]).quantiles[0]) for name in model.scales}
-    fixed = (
-        fit.under(model.with_scales({name: Fixed(medians[name]) for name in model.learned}), data)
-        if model.learned
-        else fit
-    )
-    ridge = Ridge.at(fixed.model, fit.reduction, medians)
-    S, lam = ridge.spectrum, ridge.lam
-    claim = lam if claim is None else claim
-
-    stage("Loading PyMC")
-    from bayes_ridge.sampling.fast import FastForm
-    from bayes_ridge.sampling.inference import find_mode
-    from bayes_ridge.verification import rounding
+    held = model.with_scales({name: Fixed(medians[name]) for name in model.learned})
+    fixed = fit.under(held, data) if model.learned else fit
+    ridge, lead = Ridge.at(held, fit.reduction, medians), _lead(model)
+    claims = _claims(model, ridge.penalties, claim)
 
     def run_nuts(target: Fit) -> tuple[Any, DrawChecks]:
         tree = sample(target, _DRAWS, _CHAINS, "nuts", rng)
         return tree, DrawChecks(read_chains(tree, target.model), target, ridge)
 
-    stage("Finding the MAP")
-    mode = find_mode(FastForm(ridge, fit.reduction, medians))
-    density = rounding.compare_densities(data, FastForm(replace(ridge, model=model), fit.reduction, medians), rng)
-    stage("Sampling with NUTS (the first run also compiles it)")
-    idata_fixed, judge = run_nuts(fixed)
-    tolerance, mean = (
-        rounding.mode_tolerance(S, ridge.sigma, lam, mode[0]),
-        basis.to_coordinates(fixed.coefficients.mean),
-    )
+    with progress("Loading PyMC") as stage:
+        from bayes_ridge.sampling.fast import FastForm
+        from bayes_ridge.sampling.inference import find_mode
+        from bayes_ridge.verification import rounding
 
-    def test(penalty: float) -> tuple[Array, list[Check], list[Check]]:
-        """The closed form at a penalty, and the checks of it by the MAP and by the draws."""
-        solution = refine(basis.rows(data.X), data.y, data.weights, S, penalty)
-        by_draws = [judge.means(solution[0] - mean), judge.recovered_penalty(penalty)]
+        stage("Finding the MAP")
+        mode = find_mode(FastForm(ridge, fit.reduction, medians, {}))
+        density = rounding.compare_densities(
+            data, FastForm(replace(ridge, model=model), fit.reduction, medians, fit.low_scales), rng
+        )
+        stage("Sampling with NUTS (the first run also compiles it)")
+        idata_fixed, judge = run_nuts(fixed)
+        stage("Sampling with the scales learned")
+        idata, free = run_nuts(fit) if model.learned else (idata_fixed, None)
+    S, mean = ridge.spectrum, basis.to_coordinates(fixed.coefficients.mean)
+    tolerance = rounding.mode_tolerance(S, ridge.sigma, ridge.lam, mode[0])
+
+    def test(penalties: Array) -> tuple[Array, list[Check], list[Check]]:
+        """The closed form at some penalties, and the checks of it by the MAP and by the draws."""
+        solution = ridge.with_penalties(fit.reduction, penalties).solve(data)
+        by_draws = [judge.means(solution[0] - mean), judge.recovered_penalty(penalties)]
         return solution[0], rounding.compare_modes(S, mode, solution, tolerance), by_draws
 
     with np.errstate(divide="ignore"):
-        closed_form, by_map, by_draws = test(claim)
+        closed_form, by_map, by_draws = test(claims)
         checks = [
             *by_map,
             density,
@@ -144,26 +143,28 @@ def verify_dataset(
             judge.shape(),
             *judge.diagnostics(),
         ]
-        wrong = {"λ/2": lam / 2, "2λ": 2 * lam} | ({"nλ": S.n * lam} if S.n != 1 else {})
-        controls = [
-            Control(name, value, *(not all(check.passed for check in route) for route in test(value)[1:]))
-            for name, value in (wrong.items() if lam else ())
-        ]
-        sensitivity = _sensitivity(ridge)
+        controls, routes = [], []
+        for group in np.flatnonzero(ridge.penalties):
+            suffix, cases = model.sigma0_names[group].removeprefix("sigma0"), fit.reduction.cases
+            for name, factor in ({"λ/2": 0.5, "2λ": 2} | ({"nλ": cases} if cases != 1 else {})).items():
+                wrong = np.where(np.arange(len(claims)) == group, factor, 1) * ridge.penalties
+                rejected = [not all(check.passed for check in route) for route in test(wrong)[1:]]
+                controls.append(Control(name.replace("λ", f"λ{suffix}"), float(wrong[group]), rejected[0], rejected[1]))
+                routes += [sum(rejected)] if name == "2λ" else []
+        sensitivity = _sensitivity(ridge, lead)
         detectable = {
             "map": float(np.divide(tolerance or 1, np.linalg.norm(sensitivity * S.unit))),
-            "draws": judge.detectable_penalty(lam, sensitivity),
+            "draws": judge.detectable_penalty(lead, sensitivity),
         }
-    if controls:
-        routes = controls[1].rejected_by_map + controls[1].rejected_by_draws
-        checks.append(Check("routes that tell λ from 2λ", routes, 1, "routes", diagnostic=True, at_least=True))
-
-    idata = idata_fixed
-    if model.learned:
-        stage("Sampling with the scales learned (the first run also compiles it)")
-        idata, free = run_nuts(fit)
+    if routes:
+        checks.append(Check("routes that tell λ from 2λ", min(routes), 1, "routes", diagnostic=True, at_least=True))
+    if free:
         found = [free.means(), free.variances(), free.correlations(), free.shape(), *free.diagnostics()]
         checks += [replace(check, name=f"scales learned: {check.name}") for check in found]
+    recovered = zip(
+        claims.tolist(), rounding.penalties_from_mode(data, ridge, mode[0]).tolist(), judge.penalties, strict=True
+    )
+    penalties = [Penalty(claimed, from_map, *from_draws) for claimed, from_map, from_draws in recovered]
     return Verification(
         checks=tuple(checks),
         detectable=detectable,
@@ -172,20 +173,46 @@ def verify_dataset(
         closed_form=frozen(basis.to_features(closed_form)),
         map=frozen(basis.to_features(mode[0])),
         draws_mean=frozen(basis.to_features(judge.chains.w.mean(axis=(0, 1)))),
-        lam=Penalty(claim, rounding.penalty_from_mode(data, ridge, mode[0]), *judge.penalty),
+        lam=penalties[lead],
+        groups={key: penalties[group] for key, group in _keys(model).items()},
         controls=tuple(controls),
         sigma=medians["sigma"],
-        sigma0=medians["sigma0"],
+        sigma0=medians[model.sigma0_names[lead]],
         prior_units=model.prior_units,
         idata=idata,
         idata_fixed=idata_fixed,
     )
 
 
-def _sensitivity(ridge: Ridge) -> Array:
-    """dw / dlog λ."""
-    S, lam = ridge.spectrum, ridge.lam
-    return -(lam * S.solution(lam) / S.precision(lam)) @ S.V.T / S.unit
+def _lead(model: Model) -> int:
+    """The group that `lam` speaks of: the shared one, or else the first that is shrunk."""
+    return (
+        0
+        if model.sigma0_names[0] not in model.members
+        else model.sigma0_names.index((model.shrunk or model.sigma0_names)[0])
+    )
+
+
+def _keys(model: Model) -> dict[str, int]:
+    return {"+".join(own): model.sigma0_names.index(name) for name, own in model.members.items()}
+
+
+def _claims(model: Model, true: Array, claim: float | Mapping[str, float] | None) -> Array:
+    claims, keys = true.copy(), _keys(model)
+    given: Mapping[Any, Any] = claim if isinstance(claim, Mapping) else {} if claim is None else {...: claim}
+    for key, value in given.items():
+        name = "+".join(key) if isinstance(key, tuple) else key
+        claims[_lead(model) if key is ... else keys[find_columns([name], list(keys))[0]]] = penalty(value)
+    return claims
+
+
+def _sensitivity(ridge: Ridge, group: int) -> Array:
+    """dw / dlog λ, for one group's λ."""
+    S, lam = ridge.spectrum, ridge.lam if ridge.penalties[group] else 0.0
+    pull = np.where(ridge.model.group == group, S.V @ S.solution(ridge.lam), 0)
+    seen = pull @ S.V
+    unseen = pull - S.V @ seen if lam and S.rank < S.p and len(ridge.penalties) > 1 else 0
+    return -(S.V @ (lam * seen / S.precision(ridge.lam)) + unseen) / S.unit
 
 
 def _require_few_columns(data: Dataset) -> None:

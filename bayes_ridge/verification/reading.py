@@ -7,7 +7,7 @@ import numpy as np
 from bayes_ridge.arrays import Array
 from bayes_ridge.errors import InputError, quoted
 from bayes_ridge.model.design import Category
-from bayes_ridge.model.model import Model
+from bayes_ridge.model.model import Model, variable_name
 from bayes_ridge.verification.scores import Chains
 
 
@@ -22,7 +22,7 @@ def read_chains(draws: Any, model: Model) -> Chains:
         if "w" not in draws.data_vars:
             draws = _from_bambi(draws, model)
         wanted = ["intercept", *model.learned] if model.intercept else model.learned
-        others = {name: _values(name, draws[name]) for name in wanted if name in draws.data_vars}
+        others = {name: _values(name, draws[variable_name(name)]) for name in wanted if variable_name(name) in draws}
         draws = draws["w"]
     w = _values("w", draws)
     if w.ndim != 3 or w.shape[2] != len(names) or any(a.shape != w.shape[:2] for a in others.values()):
@@ -59,7 +59,7 @@ def _from_bambi(draws: Any, model: Model) -> Any:
                 raise InputError(f"The draws of {name!r} must be labelled with its levels, {quoted(factor.levels)}.")
             levels = np.zeros((*values.shape[:2], len(factor.levels)))
             levels[..., factor.codes(labels)] = values
-            values = levels - levels.mean(axis=-1, keepdims=True)
+            values = levels - levels.mean(axis=-1, keepdims=True) if model.intercept else levels
             intercept = None if intercept is None else intercept + levels.mean(axis=-1)
         parts.append(values)
     found = {name: draws[name] for name in ("sigma", "sigma0") if name in draws and name not in design.names}

@@ -125,6 +125,8 @@ class Verification(_Verdict):
     ----------
     closed_form, map, draws_mean : (p,)
         The three answers for w, at the fixed scales `sigma` and `sigma0`: the posterior medians if learned.
+    lam, groups
+        λ for the shared group, or for the first if none is shared; and for each of the others, by its key.
     idata : DataTree
         The NUTS draws of the model as it was given, with any learned scales.
     idata_fixed : DataTree
@@ -138,6 +140,7 @@ class Verification(_Verdict):
     map: Array
     draws_mean: Array
     lam: Penalty
+    groups: dict[str, Penalty]
     controls: tuple[Control, ...]
     sigma: float
     sigma0: float
@@ -153,6 +156,7 @@ class Verification(_Verdict):
         answers = zip(self.feature_names, self.closed_form, self.map, self.draws_mean, strict=True)
         return super().to_dict() | json_ready({
             "lam": asdict(self.lam),
+            "groups": {key: asdict(penalty) for key, penalty in self.groups.items()},
             "coef": {name: {"closed_form": a, "map": b, "draws_mean": c} for name, a, b, c in answers},
             "controls": [asdict(control) for control in self.controls],
             "sigma": self.sigma, "sigma0": self.sigma0, "prior_units": self.prior_units,
@@ -174,6 +178,15 @@ class Verification(_Verdict):
                 _share(self.detectable["draws"]),
             ],
         ]
+        groups = (
+            [
+                key,
+                number(p.claimed, 10),
+                number(p.from_map, 10),
+                f"{number(p.from_draws, beside=p.from_draws_se)} ± {number(p.from_draws_se, 2)}",
+            ]
+            for key, p in self.groups.items()
+        )
         controls = (
             [
                 c.name,
@@ -183,12 +196,13 @@ class Verification(_Verdict):
             for c in self.controls
         )
         sections = [
-            f"σ = {self.sigma:.6g} and σ₀ = {self.sigma0:.6g}{learned}.\nσ₀ and λ refer to {self.prior_units}.",
+            f"σ = {self.sigma:.6g} and σ₀ = {self.sigma0:.6g}{learned}.\nσ₀ and λ refer to {plain(self.prior_units)}.",
             table(["", "closed form", "find_MAP", "NUTS mean"], answers, _MOST_ROWS),
             "ArviZ's summary of the NUTS draws"
             + (f" (the first {shown} coefficients)" if shown < len(self.feature_names) else "")
             + f"\n{table(*summary_cells(arviz_summary(self.idata, 0.95, range(shown))))}",
             table(["λ", "value", "smallest error it could show"], recovered),
+            table(["λ by group", "claimed", "from the MAP", "from the draws"], groups) if self.groups else "",
             table(["Wrong penalty", "value", "MAP", "draws"], controls) if self.controls else "",
             table(*check_cells(self.checks)),
             f"The model assumed: {plain(self.model)}.\n{self.conclusion}",

@@ -8,7 +8,8 @@ from bayes_ridge.algebra.shrinkage import Ridge
 from bayes_ridge.algebra.spectrum import Spectrum
 from bayes_ridge.arrays import EPS, Array, blocks, squared_norms
 from bayes_ridge.data.dataset import Dataset
-from bayes_ridge.data.reduction import TRUSTED_EIGENVALUE
+from bayes_ridge.data.scatter import TRUSTED_EIGENVALUE
+from bayes_ridge.model.model import variable_name
 from bayes_ridge.model.textbook import in_double, textbook_model
 from bayes_ridge.sampling.fast import FastForm
 from bayes_ridge.sampling.inference import UNCOMPILED
@@ -17,7 +18,7 @@ from bayes_ridge.verification.results import Check
 
 def _unit_roundoff(S: Spectrum) -> float:
     """The relative error of a column of the reduction: each sum errs like a random walk over its terms."""
-    return EPS * (8 + 2 * math.sqrt(S.p) + math.log2(2 + S.n))
+    return EPS * (8 + 2 * math.sqrt(S.p) + math.log2(3 + S.dof))
 
 
 def _magnitudes(S: Spectrum, coef: Array) -> tuple[float, float]:
@@ -57,24 +58,24 @@ def compare_modes(
     return checks
 
 
-def penalty_from_mode(data: Dataset, ridge: Ridge, coef: Array) -> float:
-    """λ = wᵀXᵀ(y − Xw) / wᵀw, on the original rows."""
-    S = ridge.spectrum
-    w, pull = coef * S.unit, 0.0
-    for rows in blocks(len(data.X), data.X.shape[1]):
-        fitted = S.centred(ridge.model.basis.rows(data.X[rows])) @ w
-        residual = S.centred_response(data.y[rows]) - fitted
-        pull += fitted @ (residual if data.weights is None else residual * data.weights[rows])
-    return float(pull / (w @ w)) if w.any() else math.nan
+def penalties_from_mode(data: Dataset, ridge: Ridge, coef: Array) -> Array:
+    """Each group's λ = wᵀXᵀ(y − Xw) / wᵀw, on the original rows."""
+    S, model, gradient = ridge.spectrum, ridge.model, np.zeros(len(coef))
+    for rows in blocks(len(data.X), data.X.shape[1], at_least=64):
+        Z = S.centred(model.basis.rows(data.X[rows]))
+        residual = S.centred_response(data.y[rows]) - Z @ (coef * S.unit)
+        gradient += (residual if data.weights is None else residual * data.weights[rows]) @ Z
+    pull, size = (np.bincount(model.group, values) for values in (gradient * coef * S.unit, (coef * model.unit) ** 2))
+    return pull / np.where(size > 0, size, np.nan)
 
 
 @in_double
 def compare_densities(data: Dataset, form: FastForm, rng: np.random.Generator) -> Check:
     """The fast form's log density, less its Jacobian, against the textbook model's on the original rows."""
     S, model, fast = form.guide.spectrum, form.guide.model, form.model()
-    textbook = textbook_model(model, data.X, data.y, data.weights)
+    textbook = textbook_model(model, data.X, data.y, data.counts, data.precision)
     jacobian, w, intercept = fast.replace_rvs_by_values(
-        [fast["jacobian"], fast["v"], fast["intercept" if S.intercept else "n"]]
+        [fast["jacobian"], fast["v"], fast["intercept" if S.intercept else "cases"]]
     )
     outputs = [fast.logp(jacobian=False) - jacobian, w, intercept]
     evaluate = fast.compile_fn(outputs, inputs=fast.value_vars, mode=UNCOMPILED, on_unused_input="ignore")
@@ -83,17 +84,26 @@ def compare_densities(data: Dataset, form: FastForm, rng: np.random.Generator) -
     results = []
     for reach in (1, 1, 30):  # within the posterior, and far outside it
         scales = {name: form.typical[name] * math.exp(rng.normal(0, 0.3)) for name in model.learned}
-        logs = {f"{name}_log__": np.array(math.log(value)) for name, value in scales.items()}
-        free = {f"{name}_x": np.arcsinh(value / form.typical[name]) for name, value in scales.items()}
+        logs = {f"{variable_name(name)}_log__": np.array(math.log(value)) for name, value in scales.items()}
+        free = {
+            f"scale{list(model.scales).index(name)}_x": np.arcsinh(value / form.knee(name))
+            for name, value in scales.items()
+        }
         level = {"level": np.array(reach * rng.normal())} if S.intercept else {}
         density, coef, at_zero = evaluate({"z": reach * rng.standard_normal(S.p), **level, **free})
         point = {"w_coded" if "w_coded" in textbook.named_vars else "w": coef, **logs}
+        if "w_flat" in textbook.named_vars:
+            point |= {"w_coded": coef[~model.is_flat], "w_flat": coef[model.is_flat]}
         expected = float(reference(point | ({"intercept": at_zero} if S.intercept else {})))
 
         sigma = scales.get("sigma", model.sigma.value)
         gross, residual = _magnitudes(S, coef)
         uncentred = gross + math.sqrt(S.n) * np.abs(S.centre) @ np.append(np.abs(coef), 1)
-        terms = uncentred * (residual + reach * sigma) / sigma**2 + (S.n + S.p) * (1 + abs(math.log(sigma)))
+        terms = (
+            uncentred * (residual + reach * sigma) / sigma**2
+            + (S.dof + 1 + S.p) * (1 + abs(math.log(sigma)))
+            + abs(form.reduction.log_precision)
+        )
         results.append((abs(float(density) - expected), _unit_roundoff(S) * float(terms + abs(expected))))
     gap, allowed = max(results, key=lambda result: np.nan_to_num(result[0] / result[1], nan=np.inf))
     return Check("fast form against the textbook density", gap, allowed, "nats")

@@ -82,4 +82,10 @@ def score(chains: Chains, fit: Fit, ridge: Ridge) -> Scores:
         column[order] = normal
     own = reference[:joint]
     radius = np.interp(squared_norms(values[..., :joint]), np.sort(squared_norms(own.T)), normal)
-    return Scores(values, radius, np.atleast_2d(np.corrcoef(own)), own**2 @ own.T**2 / size, slack=1 / size)
+    return Scores(
+        values,
+        radius,
+        np.atleast_2d(np.corrcoef(own)),
+        own**2 @ own.T**2 / size,
+        slack=1 / size + (2 * fit.engine.error) ** 2,
+    )

@@ -38,19 +38,6 @@ def test_flat_priors_give_students_t_for_every_row(size):
         assert found[i] == pytest.approx(stats.t.logpdf(y[i], dof, A[i] @ w, scale), abs=1e-6)
 
 
-def test_a_row_lighter_than_one_count_is_removed_whole():
-    X, y = design("outlier")
-    weights = np.where(np.arange(30) % 2, 0.5, 1.5)
-    options = {"sigma": br.HalfNormal(50), "sigma0": br.HalfNormal(1)}
-    found = br.fit(X, y, sample_weight=weights, **options).loo(X, y, weights).elpd_i.to_numpy() / weights
-    for i in (1, 2, 7):
-        without = np.where(np.arange(30) == i, np.maximum(weights - 1, 0), weights)
-        evidence = [
-            br.fit(X, y, sample_weight=w, **options).log_evidence for w in (without + (np.arange(30) == i), without)
-        ]
-        assert found[i] == pytest.approx(evidence[0] - evidence[1], abs=1e-6)
-
-
 def test_arviz_compares_it_with_psis():
     X, y = diabetes()
     post = br.fit(X, y)

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bayes_ridge.data.reduction import merge, reduce_rows
+from bayes_ridge.data.scatter import merge, reduce_rows
 from tests.problems import simulate
 
 
@@ -47,5 +47,5 @@ def test_an_ill_conditioned_design_keeps_its_small_singular_values():
     rng = np.random.default_rng(0)
     U, V = np.linalg.qr(rng.standard_normal((8_000, 30)))[0], np.linalg.qr(rng.standard_normal((30, 30)))[0]
     s = np.logspace(0, -9, 30)
-    factor = reduce_rows(U * s @ V, rng.standard_normal(8_000)).scatter(centred=False)
+    factor = reduce_rows(U * s @ V, rng.standard_normal(8_000)).factor_about(centred=False)
     np.testing.assert_allclose(np.linalg.svd(factor[:, :-1], compute_uv=False), s, rtol=1e-6)

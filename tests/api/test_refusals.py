@@ -63,6 +63,7 @@ def test_nan_is_found_on_the_fast_paths(shape):
         *({name: value} for name in ("sigma", "sigma0") for value in (0, -1, np.nan, "1", True, 1e-99)),
         {"sigma": np.inf}, {"fit_intercept": "no"}, {"standardize": 2},
         {"sample_weight": -np.ones(12)}, {"sample_weight": np.zeros(12)}, {"sample_weight": [1]},
+        {"precision": -np.ones(12)}, {"sigma0": {"x9": 1.0}}, {"sigma0": {"x0": 1.0, ("x0", "x1"): None}},
     ],
     ids=str,
 )  # fmt: skip
@@ -97,8 +98,6 @@ IMPROPER = {
     "because there are too few rows": (WIDE_X, WIDE_Y, {"sigma0": np.inf, "sigma": 1.0}),
     "fit the response exactly": (X, X @ [1, 2, 3] + 4, {}),
     "computed from the response": (X, X @ [1, 2, 3] + 1e9, {}),
-    "repeated row": (WIDE_X[[0, *range(12)]], WIDE_Y[[0, *range(12)]], {}),
-    "weight above 1": (WIDE_X, WIDE_Y, {"sample_weight": [2] + [1] * 11}),
     "too few rows for these priors": (X[:5], Y[:5], {"sigma": br.HalfFlat(), "sigma0": np.inf}),
     "too vague": (X[:, :1], Y, {"sigma0": br.HalfFlat()}),
     "only one row": (X[:1], Y[:1], {}),
@@ -124,7 +123,7 @@ def test_frames_name_what_is_wrong():
     post = br.fit(X, y)
     for cause, frame in {
         "no column 'area'": X.drop(columns="area"),
-        "'west' on row 1.*not seen": X.assign(region="west"),
+        "'maybe', which the fit has not seen": X.assign(garden="maybe"),
         "missing values.*'region', first in row 3": X.assign(region=X.region.mask(X.index == 2)),
         "must be a data frame": np.ones((2, 5)),
     }.items():

@@ -94,14 +94,14 @@ def test_predict_keeps_a_row_for_each_and_matches_by_name(cli, folder):
         ("verify --example iris", "Choose from"),
         ("verify --lam nan", "lam must be"),
         ("predict houses.csv houses.csv", "not a saved fit"),
-        ("predict fit.nc unseen.csv -o kept.txt", "'west' on line 3"),
+        ("predict fit.nc unseen.csv -o kept.txt", "'maybe'"),
         ("predict fit.nc lacking.csv -o kept.txt", "no column 'rooms'"),
         ("predict fit.nc houses.csv -o fit.nc", "also an input"),
-        ("report houses.csv --target price --predict unseen.csv -o kept.txt", "'west'"),
+        ("report houses.csv --target price --predict unseen.csv -o kept.txt", "'maybe'"),
     ],
 )
 def test_bad_input_exits_2_and_destroys_nothing(cli, folder, arguments, cause):
-    X[:2].assign(region=["north", "west"]).to_csv("unseen.csv", index=False)
+    X[:2].assign(garden=[True, "maybe"]).to_csv("unseen.csv", index=False)
     X.drop(columns="rooms").to_csv("lacking.csv", index=False)
     (folder / "kept.txt").write_text("precious")
     before = {path: path.read_bytes() for path in folder.iterdir()}

@@ -60,5 +60,5 @@ def test_levels_match_across_formats(predict):
 
 @pytest.mark.parametrize("thousand", ["1,000", "1.000"])
 def test_a_thousand_is_not_matched_to_the_level_one(predict, thousand):
-    fitted, new = TABLE.assign(dose=[1, 10, 1000] * 20).to_csv(), f"area;b;dose\n900;1;{thousand}\n"
+    fitted, new = TABLE.assign(dose=[1, 1000] * 30).to_csv(), f"area;b;dose\n900;1;{thousand}\n"
     assert "has not seen" in predict(fitted, new, "--categorical", "dose")

@@ -127,7 +127,7 @@ def test_categories_far_rows_and_the_cross_check(page):
         (design("wide"), {}),
         (design("singular"), {"fit_intercept": False, "prob": 0.5}),
         (design("tiny"), {"sigma": br.HalfFlat(), "sigma0": np.inf}),
-        (design("tall"), {"sample_weight": np.linspace(0, 3, 40)}),
+        (design("tall"), {"precision": np.linspace(0, 3, 40), "sample_weight": np.arange(40) % 3}),
         (([1, 2, 3], [1, 3, 2]), {}),
         (([1, 2, 3], [5, 5, 5]), {"sigma": 1, "sigma0": 1}),
         (([[1, 1]], [3]), {"sigma": 1, "sigma0": 1, "fit_intercept": False}),

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import bayes_ridge as br
-from bayes_ridge.data import inputs
+from bayes_ridge.algebra import shrinkage
+from bayes_ridge.data import reduction
 from bayes_ridge.sampling import fast
-from bayes_ridge.verification import procedure
 from tests.oracles import exact_ridge
 from tests.problems import design, diabetes, gasoline, longley, mixed_frame, simulate
 
@@ -91,14 +91,14 @@ def test_it_is_inconclusive_when_the_penalty_is_invisible():
 
 
 def test_a_fault_in_the_closed_form(monkeypatch):
-    right = procedure.refine
-    monkeypatch.setattr(procedure, "refine", lambda X, y, w, S, lam: right(X, y, w, S, lam * (1 + 1e-6)))
+    right = shrinkage.refine
+    monkeypatch.setattr(shrinkage, "refine", lambda X, y, w, S, lam, _: right(X, y, w, S, lam * (1 + 1e-6)))
     assert "MAP against the closed form" in failed(br.verify(*diabetes(), sigma=54, sigma0=10))
 
 
 @pytest.mark.parametrize("fault", ["row lost", "count", "mean"])
 def test_a_fault_in_the_reduction(monkeypatch, fault):
-    right = inputs.reduce_rows
+    right = reduction.reduce_rows
 
     def wrong(X, y, weights):
         if fault == "row lost":
@@ -106,7 +106,7 @@ def test_a_fault_in_the_reduction(monkeypatch, fault):
         r = right(X, y, weights)
         return replace(r, n=r.n - 1) if fault == "count" else replace(r, offset=r.offset + 1e-4)
 
-    monkeypatch.setattr(inputs, "reduce_rows", wrong)
+    monkeypatch.setattr(reduction, "reduce_rows", wrong)
     v = br.verify(*diabetes(), sigma=54, sigma0=10)
     assert v.verdict == "fail"
     assert "fast form against the textbook density" in failed(v)

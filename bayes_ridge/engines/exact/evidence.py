@@ -118,7 +118,7 @@ class Evidence:
     def search_range(self) -> tuple[float, float]:
         """An interval of t that holds every peak: each lies where the data or a prior sets a scale."""
         S = self.spectrum
-        noise = [S.norms[-1] / math.sqrt(S.n), math.sqrt(S.rss / S.n), self.sigma.landmark or 0]
+        noise = [S.norms[-1] / math.sqrt(S.dof + 1), math.sqrt(S.rss / (S.dof + 1)), self.sigma.landmark or 0]
         signal = [self.sigma0.landmark or 0]
         marks = []
         if S.rank:

@@ -13,6 +13,8 @@ from bayes_ridge.engines.exact.quadrature import Distribution, cover, log_integr
 from bayes_ridge.engines.exact.tails import Tails, find_tails
 from bayes_ridge.model.scales import Scale
 
+_DEPTH = 22  # nats: a scale's own tails are followed to 1e-10
+
 
 @dataclass(frozen=True)
 class Rule:
@@ -116,16 +118,17 @@ class Lattice:
         weight, logs = self.rule.weight, self._logs(name)
         heaviest = np.unravel_index(weight.argmax(), weight.shape)
         centre, width = logs[heaviest], 8 * (self.u[heaviest[0], 1] - self.u[heaviest[0], 0])
-        lean, held = (0.5 if name == "sigma0" else 0.0), weight > 1e-13
+        shear = 0.5 if name == "sigma0" else 0.0  # log σ = log σ₀ + t/2
+        held = weight > 1e-13
         ends = np.arcsinh((np.array([[logs[held].min()], [logs[held].max()]]) - centre) / width)
         t_lo, t_hi = self.t[held.any(axis=1)][[0, -1]]
 
         def log_density(x: Array, _: object) -> Array:
             at, one = centre + width * np.sinh(x.T), np.ones(x.size)
-            t, f = cover(lambda t, i: self.evidence.joint(t, at[i] + lean * t), t_lo * one, t_hi * one, 24)
+            t, f = cover(lambda t, i: self.evidence.joint(t, at[i] + shear * t), t_lo * one, t_hi * one, _DEPTH + 2)
             return log_integral(t, f) + np.log(np.cosh(x))
 
-        x, f = cover(log_density, ends[0] - 0.05, ends[1] + 0.05, 22, size=65, step=0.1)
+        x, f = cover(log_density, ends[0] - 0.05, ends[1] + 0.05, _DEPTH, size=65, step=0.1)
         return centre, width, Distribution.on(x[0], f[0])
 
 

@@ -27,23 +27,23 @@ class Linear:
         zV, the part of z that the data inform.
     outside : (b,)
         The squared length of the rest of z, which keeps its prior variance.
-    noise : float
+    noise : float or (b,)
         The variance of the noise, in units of σ²: 1/n for the mean response, and 1 more for a new row.
     """
 
     A: Array
     outside: Array
-    noise: float = 0.0
+    noise: Array | float = 0.0
 
     @classmethod
-    def of(cls, S: Spectrum, Z: Any, noise: float = 0.0) -> "Linear":
+    def of(cls, S: Spectrum, Z: Any, noise: Array | float = 0.0) -> "Linear":
         A = Z @ S.V
         return cls(A, S.outside(Z, A), noise)
 
     def given(self, S: Spectrum, lam: Array, rows: Array | slice = slice(None)) -> tuple[Array, Array]:
         """At each λ, the means (l, b) and the variances in units of σ²."""
         A, outside = self.A[rows], self.outside[rows]
-        variance = (1 / S.precision(lam)) @ (A * A).T + self.noise
+        variance = (1 / S.precision(lam)) @ (A * A).T + np.broadcast_to(self.noise, len(self.A))[rows]
         if outside.any():
             variance += outside / lam[:, None]
         return S.solution(lam) @ A.T, variance
@@ -86,7 +86,9 @@ class Mixture:
             variance[variance > 0] = np.inf
         if (prior := f.outside > 0).any():
             variance[prior] += f.outside[prior] * self.lattice.mean_square_sigma0
-        return variance + f.noise * self.lattice.mean_square_sigma if f.noise else variance
+        if np.any(f.noise):
+            variance += f.noise * np.where(np.greater(f.noise, 0), self.lattice.mean_square_sigma, 0)
+        return variance
 
     def covariance(self) -> Array:
         """The covariance of w · unit, (p, p), supposing that it is finite."""

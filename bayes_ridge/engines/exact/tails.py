@@ -44,7 +44,7 @@ def find_tails(S: Spectrum, sigma: Scale, sigma0: Scale) -> Tails:
     tails = Tails(rate, S.rank + b, rate if flat else S.dof + a + b, orders)
     if min(tails.sigma, tails.both) < _SLOWEST:
         raise InputError(
-            f"There are too few rows for these priors: {S.n:g} rows (counted by weight) and {S.rank} "
+            f"There are too few rows for these priors: {S.dof + S.intercept:g} rows and {S.rank} "
             "independent columns leave no proper posterior. Add rows, or use priors such as HalfNormal."
         )
     if tails.sigma0 < _SLOWEST:
@@ -66,6 +66,6 @@ def _require_residual(S: Spectrum, flat: bool, sigma0_fixed: bool) -> None:
             else "Check whether a predictor is computed from the response, or add rows"
         )
         raise ExactFitError(
-            f"The predictors fit the response exactly ({S.n:g} rows, {S.rank} independent columns), so there "
-            f"is no residual to learn sigma from and no proper posterior. {cause}; or fix sigma."
+            f"The predictors fit the response exactly ({S.dof + S.intercept:g} rows, {S.rank} independent columns), "
+            f"so there is no residual for sigma and no proper posterior. {cause}; or fix sigma."
         )

@@ -1,0 +1,86 @@
+"""Linear functions of the coefficients, and their mean and variance at each value of the scales."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from bayes_ridge.arrays import Array, blocks, in_threads, squared_norms
+from bayes_ridge.data.rows import Matrix, Rows
+from bayes_ridge.engines.grouped.conditional import Conditional
+from bayes_ridge.engines.grouped.system import System
+
+_DENSE_SHARE = 0.05  # a sparse matrix this full multiplies faster as a dense one
+
+
+@dataclass(frozen=True)
+class Functions:
+    """`shift` + `matrix` @ (what `Conditional.features` gives), plus prior variance `fresh` @ σ₀², (b, groups)."""
+
+    system: System
+    matrix: Any
+    fresh: Array
+    shift: Array
+
+    @classmethod
+    def of(cls, system: System, A: Any, level: Array, fresh: Array | None = None) -> "Functions":
+        """A w + `level` · (the fitted value at the mean dense row), for a dense or sparse A."""
+        fresh = np.zeros((len(level), len(system.model.sigma0_names))) if fresh is None else fresh.copy()
+        for part in system.unspanned:
+            Z = A @ part.basis
+            fresh[:, part.group] += part.spectrum.outside(Z, Z @ part.spectrum.V)
+        if sparse.issparse(A):
+            matrix = sparse.hstack([A, sparse.csr_array(level[:, None])], format="csr")
+            matrix = matrix.toarray() if matrix.nnz > _DENSE_SHARE * np.prod(matrix.shape) else matrix
+        else:
+            matrix = np.column_stack([A, level])
+        return cls(system, matrix, fresh, level * system.reduction.scatter.mean[-1])
+
+    @classmethod
+    def responses(cls, system: System, X: Matrix, fresh: Array | None = None) -> "Functions":
+        scatter, has_intercept = system.reduction.scatter, system.model.intercept
+        A: Any = X.dense if isinstance(X, Rows) else X
+        A = (A - scatter.origin[:-1]) - scatter.offset[:-1] if has_intercept else A
+        if isinstance(X, Rows):
+            order = np.argsort(np.argsort(~X.is_dense, kind="stable"))
+            A = sparse.hstack([sparse.csr_array(A), X.sparse], format="csr")[:, order]
+        return cls.of(system, A, np.full(len(X), float(has_intercept)), fresh)
+
+    @classmethod
+    def parameters(cls, system: System) -> "Functions":
+        """Each coefficient, and then the intercept."""
+        is_dense, has_intercept = system.reduction.is_dense, float(system.model.intercept)
+        at_zero = sparse.csr_array(np.where(is_dense, -has_intercept * system.reduction.mean[:-1], 0)[None])
+        A = sparse.vstack([sparse.eye_array(len(is_dense)), at_zero], format="csr")
+        return cls.of(system, A, np.append(np.zeros(len(is_dense)), has_intercept))
+
+    @cached_property
+    def on_pivot(self) -> tuple[Any, Any, Array]:
+        """Each function's weights on the pivot's levels, their squares, and its further weight on every level."""
+        pivot = self.system.pivot
+        weights = sparse.csr_array(self.matrix[:, pivot.features])
+        level = self.matrix @ (np.arange(self.matrix.shape[1]) == self.matrix.shape[1] - 1).astype(float)
+        common = (level - weights.sum(axis=1)) / len(pivot.weight) if pivot.sums_to_zero else 0 * level
+        return weights, weights * weights, common
+
+    def moments(self, conditionals: Iterable[Conditional]) -> tuple[Array, Array]:
+        """The means, and the variances in units of σ², each (k, b)."""
+        means, variances = zip(*in_threads(self.at, conditionals), strict=True)
+        return np.concatenate(means), np.concatenate(variances)
+
+    def at(self, given: Conditional) -> tuple[Array, Array]:
+        width, k, q = given.loadings.shape
+        variance = np.empty((len(self.shift), k))
+        for rows in blocks(len(variance), k * q, cells=2**19, at_least=256):
+            part = self.matrix if rows.stop - rows.start == len(variance) else self.matrix[rows]
+            variance[rows] = squared_norms((part @ given.loadings.reshape(width, k * q)).reshape(part.shape[0], k, q))
+        (weights, squares, common), own = self.on_pivot, given.own_variance.T
+        variance += squares @ own
+        if common.any():
+            variance += common[:, None] * (2 * (weights @ own) + np.outer(common, own.sum(axis=0)))
+        if (used := self.fresh.any(axis=0)).any():
+            variance += self.fresh[:, used] @ (1 / given.lam[:, used].T)
+        return (self.matrix @ given.mean).T + self.shift, variance.T
