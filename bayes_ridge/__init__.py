@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from bayes_ridge.estimator import BayesRidge
     from bayes_ridge.model.priors import HalfCauchy, HalfFlat, HalfNormal, HalfStudentT
     from bayes_ridge.reporting.page import report
+    from bayes_ridge.results.comparison import compare
     from bayes_ridge.results.posterior import Posterior
     from bayes_ridge.verification.procedure import check_draws, verify
     from bayes_ridge.verification.results import Check, DrawsVerdict, Verification, VerificationError
@@ -27,6 +28,7 @@ _HOMES = {
     "api.collinearity": ("Conditioning", "conditioning"),
     "api.fitting": ("fit", "fit_batches", "load", "pymc_model"),
     "results.posterior": ("Posterior",),
+    "results.comparison": ("compare",),
     "errors": ("InputError",),
     "estimator": ("BayesRidge",),
     "model.priors": ("HalfCauchy", "HalfFlat", "HalfNormal", "HalfStudentT"),
@@ -38,8 +40,8 @@ _HOMES = {
 __all__ = [
     "BayesRidge", "Check", "Conditioning", "DrawsVerdict", "HalfCauchy", "HalfFlat", "HalfNormal",
     "HalfStudentT", "InputError", "Posterior", "RidgePath", "RidgeSolution", "Verification",
-    "VerificationError", "check_draws", "conditioning", "fit", "fit_batches", "load", "pymc_model", "report",
-    "ridge", "ridge_path", "verify",
+    "VerificationError", "check_draws", "compare", "conditioning", "fit", "fit_batches", "load", "pymc_model",
+    "report", "ridge", "ridge_path", "verify",
 ]  # fmt: skip
 
 

@@ -10,3 +10,4 @@ SCALES = 100  # learned at once
 VERIFY_COLUMNS = 5_000  # NUTS and ArviZ work coefficient by coefficient
 WORKBOOK_BYTES = 1_000_000_000  # unpacked; a workbook cannot be streamed
 LINE_CHARACTERS = 50_000_000  # one line of a text file
+FORMULA_CHARACTERS, FORMULA_DEPTH = 100_000, 50

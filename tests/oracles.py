@@ -160,6 +160,12 @@ def brute_force(X, y, nodes=500, without=slice(0), **options):
     return BruteForce(np.delete(X, without, 0), np.delete(y, without), *model, nodes=nodes)
 
 
+def _widths(axis):
+    """The trapezoid rule's weights on a smoothly stretched axis."""
+    steps = np.arange(len(axis))
+    return make_interp_spline(steps, axis, k=7)(steps, 1) if len(axis) > 1 else np.ones(1)
+
+
 class SeveralScales:
     """y ~ Normal(flat β, σ² diag(1/precision) + Σ σ₀² ZZᵀ), on a full grid of the log scales that have priors.
 
@@ -177,11 +183,13 @@ class SeveralScales:
             for k, axis in enumerate(axes):
                 if len(axis) > 1:
                     profile = np.moveaxis(f, k, 0).reshape(len(axis), -1).max(axis=1)
-                    live, step = axis[profile > f.max() - 13], axis[1] - axis[0]
-                    axes[k] = np.linspace(live[0] - step, live[-1] + step, nodes)
-        f, self.axes = self._solve(axes), axes
-        self.log_evidence = special.logsumexp(f) + sum(np.log(a[1] - a[0]) for a in axes if len(a) > 1)
-        self.weight = special.softmax(f)
+                    live, step = axis[profile > f.max() - 13], np.diff(axis).max()
+                    peak = axis[profile.argmax()]
+                    ends = np.arcsinh(np.array([live[0] - step, live[-1] + step]) - peak)
+                    axes[k] = peak + np.sinh(np.linspace(*ends, nodes))
+        self.axes, self.widths = axes, [_widths(axis) for axis in axes]
+        f = self._solve(axes) + sum(np.meshgrid(*map(np.log, self.widths), indexing="ij")).ravel()
+        self.log_evidence, self.weight = special.logsumexp(f), special.softmax(f)
 
     def _solve(self, axes):
         self.at = at = np.exp(np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, len(axes)))
@@ -214,7 +222,7 @@ class SeveralScales:
         axis = self.axes[k]
         weight = np.moveaxis(self.weight.reshape([len(a) for a in self.axes]), k, 0).reshape(len(axis), -1).sum(axis=1)
         fine = np.linspace(axis[0], axis[-1], 20_001)
-        density = special.softmax(make_interp_spline(axis, np.log(weight + 1e-300), k=5)(fine))
+        density = special.softmax(make_interp_spline(axis, np.log(weight / self.widths[k] + 1e-300), k=5)(fine))
         mean = density @ np.exp(fine)
         quantiles = np.exp(np.interp((0.5, 0.025, 0.975), density.cumsum(), fine))
         return np.array([mean, np.sqrt(density @ (np.exp(fine) - mean) ** 2), *quantiles])

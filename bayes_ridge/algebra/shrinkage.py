@@ -89,7 +89,7 @@ class Ridge:
         marginal = self.sigma**2 * S.precision(self.lam) / self.lam
         information = np.maximum(S.V**2 @ (S.s**2 / marginal), 1e-300)
         z = np.where(
-            self.model.design.is_numeric[feature] & ~self.model.is_flat,
+            self.model.design.is_slope[feature] & ~self.model.is_flat,
             S.V @ (S.s * S.c / marginal) / np.sqrt(information),
             0,
         )
@@ -121,7 +121,7 @@ def variance_inflation(reduction: Reduction, design: Design, basis: Basis) -> Ar
     lengths = coded.lengths(centred=True)[:-1]
     S = decompose(coded, True, np.where(lengths > 0, lengths, 1))
     by_coordinate = np.where(S.untouched() > 1e-12, np.inf, squared_norms(S.V / S.s))
-    starts = [at.start for _, _, at in design.predictors()]
+    starts = sorted({name: at.start for name, _, at in reversed(list(design.predictors()))}.values())
     owner = np.searchsorted(starts, basis.main_feature(design.width), side="right") - 1
     total, count = (np.bincount(owner, values, len(starts)) for values in (by_coordinate, None))
     return np.where(count > 0, total / np.maximum(count, 1), np.inf)

@@ -17,7 +17,7 @@ from bayes_ridge.data.inputs import prepare, reduce_dataset, require_size
 from bayes_ridge.data.rows import in_coordinates
 from bayes_ridge.display import number, table
 from bayes_ridge.errors import InputError
-from bayes_ridge.model.basis import basis_for_ridge
+from bayes_ridge.model.basis import basis_for
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -77,8 +77,9 @@ def ridge(X: Any, y: Any, lam: Any, fit_intercept: bool = True) -> RidgeSolution
     lam : float or (p,)
         The penalty, or one for each of X's columns. 0 gives least squares, of minimum norm if X is singular.
     """
-    centred, data = flag("fit_intercept", fit_intercept), prepare(X, y)
-    design, basis = data.design, basis_for_ridge(data.design, centred)
+    data = prepare(X, y)
+    design, centred = data.design, flag("fit_intercept", fit_intercept) and data.design.intercept
+    basis = basis_for(design, centred)
     lam = frozen(np.array([penalty(one) for one in lam])) if np.ndim(lam) == 1 else penalty(lam)
     if np.shape(lam) not in ((), (len(design.names),)):
         raise InputError(
@@ -101,7 +102,8 @@ def ridge_path(X: Any, y: Any, lams: Any, fit_intercept: bool = True) -> RidgePa
     if np.ndim(lams) > 1 or np.size(lams) == 0:
         raise InputError(f"lams must be a list of one or more penalties, got shape {np.shape(lams)}.")
     lams, data = np.array([penalty(lam) for lam in np.atleast_1d(lams).tolist()]), prepare(X, y)
-    n, basis = len(data.y), basis_for_ridge(data.design, flag("fit_intercept", fit_intercept))
+    fit_intercept = flag("fit_intercept", fit_intercept) and data.design.intercept
+    n, basis = len(data.y), basis_for(data.design, fit_intercept)
     require_size(*data.X.shape)
     if len(lams) * max(data.X.shape) > limits.CELLS:
         raise InputError(f"{len(lams):,} penalties would pass the limit of {limits.CELLS:,} numbers. Use fewer.")

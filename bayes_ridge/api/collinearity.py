@@ -60,7 +60,7 @@ def conditioning(X: Any, lam: float = 0.0) -> Conditioning:
     (X,) = in_memory(X)
     lam, data = penalty(lam), prepare(X, np.zeros(len(X) if hasattr(X, "__len__") else 1))
     require_size(*data.X.shape)
-    reduction, basis = reduce_dataset(data), basis_for(data.design)
+    reduction, basis = reduce_dataset(data), basis_for(data.design, True)
     S = decompose(reduction.under(basis), intercept=False)
     n, p = len(data.y), S.p
     largest, smallest = float(S.s.max(initial=0)), float(S.s[-1]) if 0 < S.rank == min(n, p) else 0.0

@@ -12,8 +12,8 @@ from bayes_ridge.arrays import Array
 from bayes_ridge.data.reduction import Reduction
 from bayes_ridge.data.streaming import Reduced
 from bayes_ridge.errors import InputError, constant_response, quoted
-from bayes_ridge.model.basis import basis_for
-from bayes_ridge.model.design import Design
+from bayes_ridge.model.basis import basis_for, centres_for
+from bayes_ridge.model.design import Category, Computed, Design, Smooth
 from bayes_ridge.model.model import SHARED, Basis, Model
 from bayes_ridge.model.priors import HalfStudentT
 from bayes_ridge.model.scales import Learned, Scale
@@ -25,16 +25,20 @@ _MOST_DECOMPOSED = 300  # with more levels than this, a group's columns are take
 
 def build_model(options: Options, reduced: Reduced) -> tuple[Model, tuple[str, ...]]:
     """The model, and notes on the columns that it cannot use."""
-    design, reduction, intercept = reduced.design, reduced.reduction, options.fit_intercept
+    design, reduction, intercept = reduced.design, reduced.reduction, options.fit_intercept and reduced.design.intercept
     members, stated = _groups(options, design)
     names, by_feature = list(stated), np.zeros(design.width, int)
     owner = {predictor: names.index(name) for name, own in members.items() for predictor in own}
     for predictor, _, at in design.predictors() if owner else ():
         by_feature[at] = owner.get(predictor, 0)
 
-    constant = reduction.constant & design.is_numeric if intercept else np.zeros(design.width, bool)
+    constant = reduction.constant & design.is_slope if intercept else np.zeros(design.width, bool)
     is_flat = np.array([bool(scale and scale.flat) for scale in stated.values()])[by_feature]
-    basis = basis_for(design, _free_terms(design, intercept, is_flat), constant)
+    is_scaled = {
+        name: scale is None if options.standardize is None else options.standardize for name, scale in stated.items()
+    }
+    centres = centres_for(design, intercept, reduction.mean, np.array(list(is_scaled.values()))[by_feature])
+    basis = basis_for(design, intercept, is_flat, constant, centres)
     feature = basis.main_feature(design.width)
     used = np.flatnonzero(np.bincount(by_feature[feature], minlength=len(names))).tolist() or [0]
     names, group = [names[k] for k in used], np.searchsorted(used, by_feature[feature])
@@ -44,9 +48,13 @@ def build_model(options: Options, reduced: Reduced) -> tuple[Model, tuple[str, .
             "as in sigma0={...: None}."
         )
 
-    scaled = [stated[name] is None if options.standardize is None else options.standardize for name in names]
+    scaled = [is_scaled[name] for name in names]
     size = _sizes(reduction, basis, intercept)
-    unit = np.where(design.is_numeric[feature] & (size > 0), size, 1.0)
+    unit = np.where(design.is_slope[feature] & (size > 0), size, 1.0)
+    for term, at in design.categories:
+        if not term.is_plain:  # an interaction is seen at unit sd as a whole
+            own = (at.start <= feature) & (feature < at.stop)
+            unit[own] = np.linalg.norm(size[own]) or 1.0
     two_valued = _half_ranges(design, reduction)[feature] if intercept and options.standardize is None else np.nan
     unit = np.where(np.array(scaled)[group], np.where(two_valued > 0, two_valued, unit), 1.0)
 
@@ -55,11 +63,12 @@ def build_model(options: Options, reduced: Reduced) -> tuple[Model, tuple[str, .
         raise constant_response(reduction.cases == 1 and intercept)
     scales = {"sigma": options.sigma or Learned(HalfStudentT(_NU, length / math.sqrt(reduction.cases)))}
     for k, name in enumerate(names):
-        scales[name] = stated[name] or _default_sigma0(reduction, basis, intercept, unit, size, group == k)
+        scales[name] = stated[name] or _default_sigma0(design, reduction, basis, intercept, unit, size, group == k)
     model = Model(
         design, reduced.target, intercept, basis, unit, group, scales, any(scaled),
         members={name: members[name] for name in names if name in members},
         unscaled=tuple(name for name, is_scaled in zip(names, scaled, strict=True) if not is_scaled),
+        centres=centres,
         has_two_valued=bool(np.any(two_valued > 0)),
     )  # fmt: skip
     idle = [design.features[j] for j in np.flatnonzero(constant)]
@@ -72,7 +81,11 @@ def _groups(options: Options, design: Design) -> tuple[dict[str, tuple[str, ...]
     stated = {SHARED: options.sigma0.get(...)}
     for key, scale in options.sigma0.items():
         if key is not ...:
-            own = tuple(find_columns(key, design.names, " The keys of sigma0 must be among them."))
+            own = tuple(
+                find_columns(
+                    [_spelled(name, design) for name in key], design.names, " The keys of sigma0 must be among them."
+                )
+            )
             name = f"sigma0[{'+'.join(own)}]"
             if name in members:
                 raise InputError(f"sigma0 names {quoted(own)} more than once. Give each column one σ₀.")
@@ -87,12 +100,12 @@ def _groups(options: Options, design: Design) -> tuple[dict[str, tuple[str, ...]
     return members, stated
 
 
-def _free_terms(design: Design, intercept: bool, is_flat: Array) -> list[str]:
-    """The categories whose levels need not sum to zero. Of several flat ones, the first stands in for the intercept."""
-    if intercept:
-        return []
-    flat = [term.name for term, at in design.categories if is_flat[at.start]]
-    return [term.name for term, _ in design.categories if term.name not in flat[1:]]
+def _spelled(name: str, design: Design) -> str:
+    """A formula's terms are named without spaces or outer brackets."""
+    if not design.formula or name in design.names:
+        return name
+    tight = "".join(name.split())
+    return tight[1:-1] if tight.startswith("(") and tight.endswith(")") else tight
 
 
 def _sizes(reduction: Reduction, basis: Basis, centred: bool) -> Array:
@@ -111,21 +124,26 @@ def _half_ranges(design: Design, reduction: Reduction) -> Array:
     """For a feature of a predictor with two values, the unit that puts them at ±1; otherwise NaN."""
     half = np.full(design.width, np.nan)
     half[reduction.is_dense] = (reduction.two_values[1] - reduction.two_values[0]) / 2
-    for term, at in design.categories:
-        if not term.has_own_scale:
+    for term, at in design.spans:
+        if isinstance(term, Category) and term.is_plain and not term.has_own_scale:
             half[at] = math.sqrt(0.5)  # its one contrast is ±1/√2
+        elif isinstance(term, Smooth) or (isinstance(term, Computed) and term.slopes[1:]):
+            half[at] = np.nan
     return half
 
 
-def _default_sigma0(reduction: Reduction, basis: Basis, centred: bool, unit: Array, size: Array, own: Array) -> Scale:
+def _default_sigma0(
+    design: Design, reduction: Reduction, basis: Basis, centred: bool, unit: Array, size: Array, own: Array
+) -> Scale:
     """Wide enough that the group alone could account for y's variance, also through its weak directions."""
-    seen = size[own] / unit[own]
-    is_coded = ~reduction.is_dense[basis.main_feature(len(reduction.is_dense))[own]]
-    if is_coded.sum() > _MOST_DECOMPOSED and basis.matrix is not None:
-        squares = reduction.lengths(centred)[basis.main_feature(0)[own]] ** 2 / unit[own] ** 2
-        squares = squares[squares > 0]
+    seen, feature = size[own] / unit[own], basis.main_feature(design.width)[own]
+    if (design.is_numeric & ~design.is_slope)[feature].all():
+        squares = np.ones(1)  # a spline's weak directions are its penalty, and are meant to be weak
+    elif (~reduction.is_dense[feature]).sum() > _MOST_DECOMPOSED:
+        squares = (reduction.lengths(centred)[feature] / unit[own]) ** 2
     else:
         squares = spectrum_of(reduction, basis, centred, unit, own).s ** 2
+    squares = squares[squares > 0]
     unevenness = math.sqrt(squares.mean() / np.exp(np.log(squares).mean())) if len(squares) else 1.0
     sd = float(reduction.scatter.lengths(centred)[-1]) / math.sqrt(reduction.scatter.n)
     return Learned(HalfStudentT(_NU, sd / (float(np.linalg.norm(seen)) or 1.0) * min(len(seen) or 1, unevenness)))

@@ -1,5 +1,7 @@
 """The ways to a posterior: from rows, from batches of them, from a saved fit, or as a PyMC model."""
 
+import itertools
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -36,9 +38,9 @@ def fit(
 
     Parameters
     ----------
-    X : array or data frame (NumPy, pandas, Polars or Dask), (n, p)
-        A frame's text and boolean columns become categories.
-    y : (n,) or (n, 1)
+    X, y : array or data frame (NumPy, pandas, Polars or Dask), (n, p); and (n,) or (n, 1)
+        A frame's text and boolean columns become categories. Or a formula and a table, as in
+        `fit("log(price) ~ s(area) + (1 | agent)", houses)`.
     sigma, sigma0 : number, prior or None
         A number fixes the scale. A prior, or None for the default one, learns it. `sigma0=inf` is a flat
         prior on w. By default each category of three or more levels has a σ₀ of its own, and the other columns
@@ -61,21 +63,27 @@ def fit(
         If the input is unusable, or there is no proper posterior.
     """
     options = Options.of(sigma, sigma0, fit_intercept, standardize)
-    if is_dask(X):
+    if is_dask(y if isinstance(X, str) else X):
         return Posterior(fit_reduced(reduce_dask(X, y, sample_weight, precision), options))
     return Posterior(fit_dataset(prepare(X, y, sample_weight, precision), options))
 
 
 def fit_batches(
     batches: Any,
+    tables: Any = None,
     *,
     sigma: Sigma = None,
     sigma0: Sigma0 = None,
     fit_intercept: bool = True,
     standardize: bool | None = None,
 ) -> Posterior:
-    """`fit` over an iterable of (X, y[, counts[, precisions]]), read once and never held together."""
+    """`fit` over an iterable of (X, y[, counts[, precisions]]), read once and never held together.
+
+    Or over a formula and an iterable of tables.
+    """
     options = Options.of(sigma, sigma0, fit_intercept, standardize)
+    if isinstance(batches, str):
+        batches = zip(itertools.repeat(batches), tables if isinstance(tables, Iterable) else [tables])
     return Posterior(fit_reduced(reduce_batches(batches), options))
 
 

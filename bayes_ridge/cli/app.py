@@ -14,7 +14,7 @@ from bayes_ridge import __version__
 from bayes_ridge.cli import parameters as shared
 from bayes_ridge.cli.parameters import PATH
 from bayes_ridge.cli.request import Request
-from bayes_ridge.cli.terminal import note
+from bayes_ridge.cli.terminal import error as complain
 from bayes_ridge.errors import InputError
 
 
@@ -144,6 +144,23 @@ def report(output: Path, predict: Path | None, verify: bool, prob: float, **requ
     sys.exit(run_report(Request(**request), output, predict, prob, verify))
 
 
+@app.command()
+@shared.data
+@shared.json
+@shared.model
+@shared.dialect
+def compare(as_json: bool, **request: Any) -> None:
+    """Compare formulas by leave-one-out, on the rows that all can use.
+
+    \b
+    Example:
+      bayes-ridge compare houses.csv --formula "price ~ area" --formula "log(price) ~ s(area)"
+    """
+    from bayes_ridge.cli.commands import run_compare
+
+    run_compare(Request(**request), as_json)
+
+
 def main() -> None:
     gc.set_threshold(2_000_000)  # importing PyMC and ArviZ otherwise spends much of its time collecting
     for stream in (sys.stdout, sys.stderr):
@@ -153,10 +170,10 @@ def main() -> None:
     try:
         app(prog_name="bayes-ridge")
     except InputError as error:
-        note(f"Error: {error}")
+        complain(str(error))
         sys.exit(2)
     except OSError as error:
-        note(f"Error: {error.strerror or error}.")
+        complain(f"{error.strerror or error}.")
         sys.exit(2)
     finally:
         _drop_unwritable_output()

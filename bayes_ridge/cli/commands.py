@@ -2,14 +2,14 @@
 
 import itertools
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bayes_ridge.api.fitting import fit_dataset, fit_reduced
+from bayes_ridge.api.fitting import fit_dataset, fit_reduced, rows_of
 from bayes_ridge.api.options import Options
 from bayes_ridge.arguments import tail_probabilities
 from bayes_ridge.cli import reading
@@ -18,7 +18,6 @@ from bayes_ridge.cli.terminal import note
 from bayes_ridge.data.dataset import Dataset
 from bayes_ridge.data.rows import stack
 from bayes_ridge.data.streaming import Reduced, total
-from bayes_ridge.data.table import Table
 from bayes_ridge.display import json_ready
 from bayes_ridge.errors import ExactFitError, InputError
 from bayes_ridge.examples import load_example
@@ -93,7 +92,27 @@ def run_report(request: Request, output: Path, predict: Path | None, prob: float
     return EXIT_STATUS[verdict]
 
 
+def run_compare(request: Request, as_json: bool) -> None:
+    from bayes_ridge.results.comparison import compare_fits
+
+    if len(set(request.formula)) < 2:
+        raise InputError("Give two or more different formulas, each with --formula.")
+    options, fits = _options(replace(request, formula=())), {}
+    with progress("Reading", delay=0) as show:
+        scan = reading.open_scan(request, show)
+        for k, text in enumerate(request.formula):
+            data = reading.read(scan, reading.concatenate, k)
+            fit = fit_dataset(data, options)
+            fits[text] = fit, rows_of(fit, data)
+        table = compare_fits(fits)
+    note(*scan.notes)
+    result = {"models": table.to_dict("index"), "conclusion": table.conclusion, "notes": scan.notes}
+    print(_json(result) if as_json else table, flush=True)
+
+
 def _options(request: Request) -> Options:
+    if request.formula[1:]:
+        raise InputError("--formula is given more than once. To set several side by side, use bayes-ridge compare.")
     intercept = not request.no_intercept and (not request.example or load_example(request.example).fit_intercept)
     return Options.of(request.sigma, request.sigma0_by_key, intercept, request.standardize)
 
@@ -101,10 +120,12 @@ def _options(request: Request) -> Options:
 def _whole(request: Request, show: Show) -> tuple[Dataset, Options]:
     """All the rows, and the model."""
     r, options = request, _options(request)
-    if r.example and not (r.target or r.weights or r.precision or r.features or r.drop or r.categorical or r.na):
+    if r.example and not (
+        r.target or r.formula or r.weights or r.precision or r.features or r.drop or r.categorical or r.na
+    ):
         return load_example(r.example).data, options
     scan = reading.open_scan(request, show)
-    data = scan.read(lambda tables: reading.concatenate(reading.datasets(scan, tables)))
+    data = reading.read(scan, reading.concatenate)
     note(*scan.notes)
     return replace(data, notes=scan.notes), options
 
@@ -112,13 +133,12 @@ def _whole(request: Request, show: Show) -> tuple[Dataset, Options]:
 def _fit(request: Request, show: Show) -> tuple[Fit, int]:
     options, scan = _options(request), reading.open_scan(request, show)
 
-    def consume(tables: Iterable[Table]) -> Dataset | Reduced | None:
+    def consume(batches: Iterator[Dataset]) -> Dataset | Reduced | None:
         """The rows themselves if they come as one batch, since a fit can then be refined on them."""
-        batches = reading.datasets(scan, tables)
         head = list(itertools.islice(batches, 2))
         return head[0] if len(head) == 1 else total(map(Reduced.of, itertools.chain(head, batches)))
 
-    found = scan.read(consume)
+    found = reading.read(scan, consume)
     assert found  # a scan with no rows has refused by now
     show("Fitting")
     if isinstance(found, Dataset):
@@ -167,6 +187,7 @@ def _describe(fit: Fit, prob: float, n_dropped: int) -> dict[str, Any]:
     model, parameters, (pairs, gaps) = fit.model, fit.parameters(prob), differences(fit)
     return {
         "target": model.target,
+        "formula": model.design.formula or None,
         "n_rows": fit.n_rows,
         "n_dropped": n_dropped,
         "prob": prob,

@@ -11,7 +11,7 @@ from bayes_ridge.data.inputs import new_noise
 from bayes_ridge.display import counted
 from bayes_ridge.files.opening import TableFile
 from bayes_ridge.files.scan import one_column
-from bayes_ridge.results.fit import PREDICTIONS, Fit, unseen_notes
+from bayes_ridge.results.fit import MEDIANS, PREDICTIONS, Fit, unseen_notes
 
 _NUMBER = r"^[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?$"
 
@@ -37,7 +37,7 @@ def write_predictions(
         columns = {name: _inert(piece.raw[own].alias("")) for name, own in header.items()}
         noise = new_noise(piece.table.numbers(also)[complete] if also else None, None, len(X))
         notes = notes or unseen_notes(X)
-        for name, values in fit.predict(X, prob, noise).items():
+        for name, values in fit.predict_observed(X, prob, noise).items():
             full = np.full(len(complete), np.nan)
             full[complete] = values
             columns[name] = pl.Series(full, nan_to_null=True)
@@ -56,7 +56,7 @@ def _header(first: pl.DataFrame, used: list[str], unnamed: frozenset[str]) -> di
         if own in used or (own in unnamed and not first[own].alias("").str.contains(r"\w").any()):
             continue
         name = _inert(pl.Series([own]))[0]
-        while name in (*PREDICTIONS, *header):
+        while name in (*PREDICTIONS, *MEDIANS, *header):
             name = f"input_{name}"
         header[name] = own
     return header

@@ -23,6 +23,7 @@ def _together(*decorators: Callable[[Command], Command]) -> Callable[[Command], 
 data = _together(
     click.argument("file", required=False),
     option("--target", metavar="COL", help="The column to predict: a name, or a position (1 is first, -1 last)."),
+    option("--formula", multiple=True, metavar="TEXT", help="In place of --target, such as 'log(y) ~ s(x) + (1 | g)'."),
     option("--example", metavar="NAME", help="In place of FILE: simulated, diabetes or ill-conditioned."),
 )
 model = _together(

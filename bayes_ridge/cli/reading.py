@@ -6,6 +6,7 @@ from functools import reduce
 from pathlib import Path
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 import polars as pl
 
@@ -13,8 +14,9 @@ from bayes_ridge import limits
 from bayes_ridge.arrays import Array
 from bayes_ridge.cli.request import Request
 from bayes_ridge.data.coding import code_rows, level_mover, match_columns
-from bayes_ridge.data.dataset import Dataset
+from bayes_ridge.data.dataset import PER_ROW, Dataset
 from bayes_ridge.data.inputs import from_table, require_finite
+from bayes_ridge.data.planning import Plan
 from bayes_ridge.data.rows import Matrix, Rows, dense_part, stack, stored_width
 from bayes_ridge.data.table import Table
 from bayes_ridge.errors import InputError, quoted
@@ -23,6 +25,7 @@ from bayes_ridge.files.opening import TableFile, open_table
 from bayes_ridge.files.scan import Scan, Selection, is_word
 from bayes_ridge.files.source import Batch, Dialect, Source
 from bayes_ridge.files.text_table import Piece, TextTable
+from bayes_ridge.formulas.terms import Formula
 from bayes_ridge.model.design import Category, Design, Term
 from bayes_ridge.names import fold
 
@@ -39,28 +42,42 @@ def open_scan(r: Request, show: Callable[[float], None]) -> Scan:
             np.column_stack([dense_part(data.X), data.y]), [*data.design.names, data.target], orient="row"
         )
         file: TableFile = TextTable(Source(Batch(frame.cast(pl.String), np.arange(1, len(frame) + 1))), _dialect(r))
-        target = target or data.target
+        target = target or (None if r.formula else data.target)
     elif r.file:
         file = open_table(Path(r.file), _dialect(r))
     else:
         raise InputError("Give a FILE and its --target, or try --example diabetes.")
-    if not target:
-        raise InputError(f"Name the column to predict with --target. The columns are {quoted(file.names, 12)}.")
-    return Scan(
-        file,
-        Selection(target, r.weights, r.precision, r.features, r.drop, r.categorical, r.numeric, r.ignore_case),
-        show,
-    )
+    if not (target or r.formula):
+        raise InputError(
+            f"Name the column to predict with --target, or give --formula. The columns are {quoted(file.names, 12)}."
+        )
+    formulas = tuple(Formula.of(text, file.names) for text in r.formula)
+    choices = r.weights, r.precision, r.features, r.drop, r.categorical, r.numeric, r.ignore_case
+    return Scan(file, Selection(target, *choices, formulas), show)
 
 
-def datasets(scan: Scan, tables: Iterable[Table]) -> Iterator[Dataset]:
-    """Each batch of a scan, ready to fit."""
-    for table in tables:
-        given = dict(zip(scan.special, table.numbers(scan.extras).T, strict=True))
-        weights = given.get("weights"), given.get("precision")
-        data = from_table(table, scan.roles, given["target"], *weights, scan.selection.ignore_case)
-        design = replace(data.design, missing=scan.file.dialect.missing, decimal_comma=scan.file.decimal_comma)
-        yield replace(data, design=design, target=scan.extras[0])
+def read[T](scan: Scan, consume: Callable[[Iterator[Dataset]], T], which: int = 0) -> T:
+    """What `consume` makes of the scan's batches, under its formula `which` if it has any."""
+    formula = scan.selection.formulas[which] if scan.selection.formulas else None
+    plan = Plan({}, formula, scan.selection.ignore_case)
+    if needed := list(dict.fromkeys(name for node in plan.stateful for name in node.columns)):
+        weights = [scan.special["weights"]] if "weights" in scan.special else []
+        columns = list(dict.fromkeys(needed + weights))
+        parts = scan.read(lambda tables: [(table.frame[columns], table.lines) for table in tables])
+        whole = Table(
+            nw.concat([frame for frame, _ in parts]), np.concatenate([lines for _, lines in parts]), scan.file.place
+        )
+        plan = plan.learned_from(whole, whole.numbers(weights)[:, 0] if weights else None)
+
+    def datasets(tables: Iterable[Table]) -> Iterator[Dataset]:
+        for table in tables:
+            given = dict(zip(scan.special, table.numbers(list(scan.special.values())).T, strict=True))
+            vectors = given.get("target"), given.get("weights"), given.get("precision")
+            data = from_table(table, replace(plan, roles=scan.roles), *vectors, scan.special.get("target", ""))
+            design = replace(data.design, missing=scan.file.dialect.missing, decimal_comma=scan.file.decimal_comma)
+            yield replace(data, design=design)
+
+    return scan.read(lambda tables: consume(datasets(tables)))
 
 
 def concatenate(batches: Iterable[Dataset]) -> Dataset:
@@ -78,19 +95,19 @@ def concatenate(batches: Iterable[Dataset]) -> Dataset:
         Rows(p.X.dense, p.X.sparse @ level_mover(p.design, design), design.is_numeric) if isinstance(p.X, Rows) else p.X
         for p in parts
     ])  # fmt: skip
-    names = [name for name in ("y", "counts", "precision", "lines") if getattr(parts[0], name) is not None]
+    names = [name for name in PER_ROW if getattr(parts[0], name) is not None]
     vectors: dict[str, Any] = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
     return replace(parts[0], design=design, X=X, **vectors)
 
 
 def open_new_rows(request: Request, design: Design) -> TableFile:
     """A file to predict, read as the fitted one was."""
-    levels = tuple(level for term, _ in design.categories for level in term.factor.levels)
+    levels = tuple(level for term, _ in design.categories for factor in term.factors for level in factor.levels)
     dialect = replace(
         _dialect(request),
         missing=request.missing + design.missing,
         not_missing=request.not_na + levels,
-        predicting=design.names,
+        predicting=design.columns or ("",),
     )
     return open_table(Path(request.file or ""), dialect, design.decimal_comma)
 
@@ -98,7 +115,7 @@ def open_new_rows(request: Request, design: Design) -> TableFile:
 def rows_to_predict(file: TableFile, design: Design, also: Sequence[str] = ()) -> Iterator[tuple[Piece, Array, Matrix]]:
     """Each batch, which of its rows are complete, and those as rows of `design`. `also` are more numbers to read."""
     own = match_columns(design, file.names)
-    texts = {own[term.name] for term, _ in design.categories}
+    texts = {own[name] for name in design.labelled}
     if isinstance(file, TextTable):
         design = replace(design, terms=tuple(map(_in_any_case, design.terms)))
     names = [*own.values(), *also]
@@ -112,8 +129,8 @@ def rows_to_predict(file: TableFile, design: Design, also: Sequence[str] = ()) -
 
 def _in_any_case(term: Term) -> Term:
     """A word that was typed in another letter case is the same word, if the fit's levels are all different words."""
-    if isinstance(term, Category):
-        levels = term.factor.levels
-        if all(map(is_word, levels)) and len({*map(fold, levels)}) == len(levels):
-            return replace(term, factor=replace(term.factor, any_case=True))
-    return term
+    if not isinstance(term, Category):
+        return term
+    words = (all(map(is_word, f.levels)) and len({*map(fold, f.levels)}) == len(f.levels) for f in term.factors)
+    factors = (replace(f, any_case=f.any_case or own) for f, own in zip(term.factors, words, strict=True))
+    return replace(term, factors=tuple(factors))

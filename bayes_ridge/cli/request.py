@@ -14,6 +14,7 @@ class Request:
     file: str | None = None
     example: str | None = None
     target: str | None = None
+    formula: tuple[str, ...] = ()
     features: tuple[str, ...] = ()
     drop: tuple[str, ...] = ()
     categorical: tuple[str, ...] = ()
@@ -36,6 +37,8 @@ class Request:
     def __post_init__(self) -> None:
         if self.file and self.example:
             raise InputError("Give a FILE or --example, not both.")
+        if self.formula and (self.target or self.features):
+            raise InputError("--formula names the response and the predictors, so leave out --target and --features.")
         if self.decimal not in (None, ".", ","):
             raise InputError(f"--decimal must be . or , but is {self.decimal!r}.")
         if (mark := self.separator_character) and (len(mark.encode()) != 1 or mark in '"\r\n'):

@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from bayes_ridge.arrays import Array, blocks
 from bayes_ridge.data.rows import Matrix, Rows, dense_part
 from bayes_ridge.model.design import Design
+
+PER_ROW = ("y", "counts", "precision", "lines", "original")
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,17 @@ class Dataset:
     lines: Array | None = None
     """Where each row stood in the user's table, if not at its own position."""
     place: str = "row"
+    original: Array | None = None
+    """The response in the user's units, if y is a transform of it."""
+
+    @property
+    def observed(self) -> Array:
+        return self.y if self.original is None else self.original
+
+    @cached_property
+    def log_jacobian(self) -> Array | float:
+        """What turns each row's log density of y into that of the observed value."""
+        return self.design.transform.log_jacobian(self.observed) if self.design.transform else 0.0
 
     @cached_property
     def weights(self) -> Array | None:
@@ -51,10 +65,9 @@ class Dataset:
         return f"{self.place} {self.row_lines[row]}"
 
     def take(self, rows: Array) -> "Dataset":
-        counts, precision = (None if values is None else values[rows] for values in (self.counts, self.precision))
-        return replace(
-            self, X=self.X[rows], y=self.y[rows], counts=counts, precision=precision, lines=self.row_lines[rows]
-        )
+        own: dict[str, Any] = {name: values[rows] for name in PER_ROW if (values := getattr(self, name)) is not None}
+        own["lines"] = self.row_lines[rows]
+        return replace(self, X=self.X[rows], **own)
 
     def distinct(self) -> "Dataset":
         """The first of each set of rows that are alike in every value, counted once."""

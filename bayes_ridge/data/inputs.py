@@ -1,6 +1,6 @@
 """Check the user's arrays and frames once, and turn them into a dataset."""
 
-from dataclasses import replace
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,14 +8,16 @@ import numpy as np
 from bayes_ridge import limits
 from bayes_ridge.arguments import require_room
 from bayes_ridge.arrays import Array, blocks
-from bayes_ridge.data.coding import code_rows, design_for
+from bayes_ridge.data.coding import code_rows, response
 from bayes_ridge.data.dataset import Dataset
 from bayes_ridge.data.lazy import in_memory
+from bayes_ridge.data.planning import Plan
 from bayes_ridge.data.reduction import Reduction
-from bayes_ridge.data.roles import Census, Roles, left_out_notes, predictors
+from bayes_ridge.data.roles import Census, Roles, left_out_notes
 from bayes_ridge.data.rows import Matrix, dense_part
 from bayes_ridge.data.table import Table, is_frame, is_pandas
 from bayes_ridge.errors import InputError, warn
+from bayes_ridge.formulas.terms import Formula
 from bayes_ridge.model.design import Design
 from bayes_ridge.names import find_columns
 
@@ -26,52 +28,95 @@ def prepare(
     sample_weight: Any = None,
     precision: Any = None,
     like: Design | None = None,
-    roles: Roles | None = None,
+    plan: Plan | None = None,
 ) -> Dataset:
-    """The rows as a dataset, less any of weight 0. `like` or `roles` say how to read X's columns.
+    """The rows as a dataset, less any of weight 0. A formula and a table may stand for X and y.
 
-    X's numbers are not searched for NaN here: `reduce_dataset` finds out at no cost.
+    `like` or `plan` say how to read the columns. X's numbers are not searched for NaN here: `reduce_dataset` finds
+    out at no cost.
     """
-    X, y, sample_weight, precision = in_memory(X, y, sample_weight, precision)
+    text, X, y = (X, y, None) if isinstance(X, str) else ("", X, y)
+    has_formula = bool(text or (like and like.response) or (plan and plan.formula))
+    X = as_frame(X) if has_formula else X
+    given = {"y": y, "sample_weight": sample_weight, "precision": precision}
+    X, *values = in_memory(X, *(None if isinstance(value, str) else value for value in given.values()))
     X = X if is_frame(X) else _matrix(X)
     if 0 in X.shape:
         raise InputError(f"X is empty: its shape is {X.shape}. Give at least one row and one column.")
-    given = {"y": y, "sample_weight": sample_weight, "precision": precision}
-    vectors = {
-        name: as_vector(name, value, X, len(X)) for name, value in given.items() if value is not None or name == "y"
-    }
+    table, vectors = Table.of(X) if is_frame(X) else None, {}
+    for (name, value), computed in zip(given.items(), values, strict=True):
+        if isinstance(value, str) and table and (has_formula or like):
+            computed = table.numbers(find_columns([value], table.names))
+        if value is not None or (name == "y" and not has_formula):
+            vectors[name] = as_vector(name, computed, X, len(X))
     keep = np.ones(1, bool)
-    for weights in list(vectors.values())[1:]:
-        keep = keep & (weights != 0)
+    for name in vectors.keys() - {"y"}:
+        keep = keep & (vectors[name] != 0)
     if not keep.any():
-        raise InputError(f"{' and '.join(list(vectors)[1:])} must not be all zero: no row would be left.")
+        raise InputError(f"{' and '.join(sorted(vectors.keys() - {'y'}))} must not be all zero: no row would be left.")
     if not keep.all():
         vectors = {name: values[keep] for name, values in vectors.items()}
-    name = Table.of(y).names[0] if is_frame(y) else getattr(y, "name", None)
-    target = name if isinstance(name, str) and name else "y"
-    columns = vectors["y"], vectors.get("sample_weight"), vectors.get("precision")
-    if not is_frame(X):
+    name = Table.of(y).names[0] if is_frame(y) else getattr(y, "name", "")
+    target, weights = (
+        name if isinstance(name, str) and name else "y",
+        (vectors.get("sample_weight"), vectors.get("precision")),
+    )
+    if not table:
         lines = None if keep.all() else np.flatnonzero(keep) + 1
         design, X = like or Design.unnamed(X.shape[1]), _conform(X if lines is None else X[keep], like)
-        return _checked(Dataset(design, X, *columns, target, lines=lines))
-    table = Table.of(X).take(keep)
-    if like:
-        return _checked(Dataset(like, code_rows(table, like), *columns, target, lines=table.lines))
-    if roles is None:
-        roles = Census.of(table, table.names).roles()
-        warn_of_left_out(roles)
-    return replace(from_table(table, roles, *columns), target=target)
+        return _checked(Dataset(design, X, vectors["y"], *weights, target, lines=lines))
+    table = table.take(keep)
+    if not (like or plan):
+        formula = Formula.of(text, table.names) if text else None
+        census = Census.of(table, columns_to_judge(table.names, formula, given.values()))
+        plan = plan_for(census, formula).learned_from(table, weights[0])
+        warn_of_left_out(plan.roles)
+    return from_table(table, like or plan, vectors.get("y"), *weights, target)
+
+
+def as_frame(table: Any) -> Any:
+    """The table that goes with a formula."""
+    if isinstance(table, Mapping):
+        import pandas as pd
+
+        return pd.DataFrame(table)
+    if not (is_frame(table) or hasattr(table, "columns")):
+        raise InputError(f"A formula needs a data frame, as in fit('y ~ x', table); got a {type(table).__name__}.")
+    return table
+
+
+def columns_to_judge(names: Sequence[str], formula: Formula | None, weights: Iterable[object] = ()) -> list[str]:
+    if not formula:
+        return list(names)
+    taken = {
+        *(formula.response.columns if formula.response else ()),
+        *(name for name in weights if isinstance(name, str)),
+    }
+    return list(
+        dict.fromkeys([*(name for name in names if formula.has_dot and name not in taken), *formula.right.columns])
+    )
+
+
+def plan_for(census: Census, formula: Formula | None) -> Plan:
+    return Plan(census.roles(formula.right.columns if formula else ()), formula)
 
 
 def from_table(
-    table: Table, roles: Roles, y: Array, counts: Array | None, precision: Array | None, any_case: bool = False
+    table: Table, how: Plan | Design | None, y: Array | None, counts: Array | None, precision: Array | None, target: str
 ) -> Dataset:
-    used = predictors(roles)
-    find_columns(list(used), table.names, " Give every batch the same columns.")
-    design, notes = design_for(table, used, any_case), tuple(left_out_notes(roles))
-    return _checked(
-        Dataset(design, code_rows(table, design), y, counts, precision, "y", notes, table.lines, table.place)
-    )
+    """A formula has its own response. A `y` given beside it must be the same, in the user's units."""
+    assert how
+    design, notes = (how.design(table), tuple(left_out_notes(how.roles))) if isinstance(how, Plan) else (how, ())
+    original = None
+    if design.response:
+        if y is not None and not set(design.response.node.columns) <= set(table.names):
+            table = table.with_numbers(design.response.node.columns[0], y)
+        given, (y, original), target = y, response(table, design), str(design.response)
+        if given is not None and not np.array_equal(given, y if original is None else original):
+            raise InputError(f"y is not the response of the formula, {target}.")
+    assert y is not None
+    X = code_rows(table, design)
+    return _checked(Dataset(design, X, y, counts, precision, target, notes, table.lines, table.place, original))
 
 
 def _checked(data: Dataset) -> Dataset:
@@ -92,6 +137,8 @@ def new_noise(precision: Any, X: Any, n: int) -> Array | None:
     """The noise variance of new rows, in units of σ²."""
     if precision is None:
         return None
+    if isinstance(precision, str) and is_frame(X):
+        precision = Table.of(X).numbers([*find_columns([precision], Table.of(X).names)])
     values = as_vector("precision", np.full(n, precision) if np.ndim(precision) == 0 else precision, X, n)
     if (values <= 0).any():
         raise InputError(f"precision must be positive, but row {(values <= 0).argmax() + 1} has {values.min():g}.")
@@ -106,9 +153,9 @@ def warn_of_left_out(roles: Roles) -> None:
 
 def new_rows(X: Any, design: Design) -> Matrix:
     """X as rows of `design`. A frame's columns are matched by name."""
-    (X,) = in_memory(X)
+    (X,) = in_memory(as_frame(X) if isinstance(X, Mapping) else X)
     by_label = design.named and is_pandas(X, "Series") and X.index.dtype.kind == "O"
-    if by_label and set(design.names) & set(map(str, X.index)):
+    if by_label and set(design.columns) & set(map(str, X.index)):
         X = X.to_frame().T.infer_objects()  # one row of a frame
     if is_frame(X):
         matrix = code_rows(Table.of(X), design)
@@ -146,8 +193,8 @@ def _matrix(X: Any) -> Array:
 
 
 def _conform(matrix: Array, design: Design | None) -> Array:
-    if design and design.categories:
-        raise InputError("The fit has categories, so X must be a data frame with the same column names.")
+    if design and (design.categories or design.formula):
+        raise InputError("The fit has categories or a formula, so X must be a data frame with the same column names.")
     if design and matrix.shape[1] != len(design.names):
         raise InputError(f"X has {matrix.shape[1]} column(s), but {len(design.names)} are needed, as in the fit.")
     return matrix

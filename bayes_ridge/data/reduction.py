@@ -12,6 +12,7 @@ from bayes_ridge.data.rows import Rows, dense_part
 from bayes_ridge.data.scatter import Scatter, merge, reduce_rows
 from bayes_ridge.model.model import Basis
 
+_SUMS = ("rows", "cases", "log_precision", "variance", "log_jacobian")
 _FIRST_ROWS = 16  # enough to clear nearly every column of having only two values
 
 
@@ -41,8 +42,8 @@ class Reduction:
     ----------
     rows, cases
         The number of rows, and their number as counted.
-    log_precision, variance
-        The sums over cases of the log of the precision, and of its reciprocal.
+    log_precision, variance, log_jacobian
+        Sums over the cases: of the log precision, of its reciprocal, and of a transformed response's log slope.
     two_values : (2, d)
         A dense feature's least and greatest value if it has no other, and otherwise NaN.
     """
@@ -54,6 +55,7 @@ class Reduction:
     log_precision: float
     variance: float
     two_values: Array
+    log_jacobian: float = 0.0
     memo: dict[Any, Any] = field(default_factory=dict, init=False)
     """Decompositions, which the default prior, the engine and the report would otherwise each repeat."""
 
@@ -66,16 +68,17 @@ class Reduction:
         log_precision, variance = 0.0, cases
         if data.precision is not None:
             log_precision, variance = (float(data.row_counts @ f(data.precision)) for f in (np.log, np.reciprocal))
-        return cls(scatter, tally, rows, cases, log_precision, variance, _two_values(dense_part(X)))
+        log_jacobian = 0.0 if data.original is None else float(data.row_counts @ data.log_jacobian)
+        return cls(scatter, tally, rows, cases, log_precision, variance, _two_values(dense_part(X)), log_jacobian)
 
     def __add__(self, other: "Reduction") -> "Reduction":
         a, b, tally = self.tally, other.tally, None
         if a and b:
             moved = b.products + np.outer(b.totals, other.scatter.origin - self.scatter.origin)
             tally = Tally(a.is_dense, a.gram + b.gram, a.totals + b.totals, a.products + moved)
-        sums = [getattr(self, name) + getattr(other, name) for name in ("rows", "cases", "log_precision", "variance")]
+        sums = {name: getattr(self, name) + getattr(other, name) for name in _SUMS}
         values = _two_values(np.vstack([self.two_values, other.two_values]))
-        return Reduction(merge(self.scatter, other.scatter), tally, sums[0], sums[1], sums[2], sums[3], values)
+        return Reduction(merge(self.scatter, other.scatter), tally, two_values=values, **sums)
 
     def widened(self, move: Any, is_dense: Array) -> "Reduction":
         """The reduction with more levels, where the sparse matrix `move` puts each old one in its new place."""

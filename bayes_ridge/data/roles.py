@@ -67,7 +67,7 @@ class Census:
     def roles(self, insisted: Collection[str] = ()) -> Roles:
         """The role of each column. One that is `insisted` on is used as its type allows."""
         roles = {name: self._role(name) for name in self.kinds}
-        for name in insisted:
+        for name in roles.keys() & insisted:
             if roles[name] not in (NUMBERS, CATEGORIES):
                 roles[name] = (
                     CATEGORIES if self.kinds[name] == Kind.TEXT and roles[name] != Kind.DATE.value else NUMBERS

@@ -12,7 +12,7 @@ from bayes_ridge.model.model import Basis
 
 @dataclass(frozen=True)
 class Unseen:
-    """The levels of a term that a fit has not seen, and for each row the value that multiplies one, or 0."""
+    """A term's levels that a fit has not seen, and for each row: whether it has one, and the term's slopes."""
 
     labels: list[str]
     values: Array
@@ -66,7 +66,8 @@ def stack(parts: list[Any]) -> Matrix:
 
     unseen = {}
     for name in {name for part in parts for name in part.unseen}:
-        own = [part.unseen.get(name, Unseen([], np.zeros(len(part)))) for part in parts]
+        width = next(part.unseen[name].values.shape[1] for part in parts if name in part.unseen)
+        own = [part.unseen.get(name, Unseen([], np.zeros((len(part), width)))) for part in parts]
         unseen[name] = Unseen(sorted({x for u in own for x in u.labels}), np.concatenate([u.values for u in own]))
     coded = sparse.vstack([part.sparse for part in parts], format="csr")
     return Rows(np.concatenate([part.dense for part in parts]), coded, parts[0].is_dense, unseen)

@@ -12,13 +12,24 @@ import numpy as np
 
 from bayes_ridge.data.coding import level_mover
 from bayes_ridge.data.dataset import Dataset
-from bayes_ridge.data.inputs import prepare, reduce_dataset, require_size, warn_of_left_out
-from bayes_ridge.data.lazy import row_blocks
+from bayes_ridge.data.inputs import (
+    as_frame,
+    columns_to_judge,
+    plan_for,
+    prepare,
+    reduce_dataset,
+    require_size,
+    warn_of_left_out,
+)
+from bayes_ridge.data.lazy import in_memory, row_blocks
+from bayes_ridge.data.planning import Plan
 from bayes_ridge.data.reduction import Reduction
-from bayes_ridge.data.roles import Census, Roles, left_out_notes
+from bayes_ridge.data.roles import Census, left_out_notes
 from bayes_ridge.data.table import Table, is_frame
 from bayes_ridge.errors import InputError
+from bayes_ridge.formulas.terms import Formula
 from bayes_ridge.model.design import Design
+from bayes_ridge.names import find_columns
 
 _ROWS_JUDGED = 2_000  # rows of batches that are held back to decide what their columns are
 
@@ -50,6 +61,17 @@ class Reduced:
         return self.reduction.widened(level_mover(self.design, design), design.is_numeric)
 
 
+@dataclass(frozen=True)
+class _Piece:
+    """A batch. With a formula, X is its table and there is no y."""
+
+    formula: str
+    X: Any
+    y: Any
+    counts: Any = None
+    precision: Any = None
+
+
 def total(parts: Iterable[Reduced | None]) -> Reduced | None:
     whole = None
     for part in filter(None, parts):
@@ -59,41 +81,58 @@ def total(parts: Iterable[Reduced | None]) -> Reduced | None:
 
 def reduce_batches(batches: Any) -> Reduced:
     pieces = _pieces(batches)
-    head: list[tuple[Any, ...]] = []
+    head: list[_Piece] = []
     for piece in pieces:
-        head.append(copy.deepcopy(piece) if is_frame(piece[0]) else piece)  # the caller may reuse its buffers
-        if not is_frame(piece[0]) or sum(len(X) for X, *_ in head) >= _ROWS_JUDGED:
+        head.append(copy.deepcopy(piece) if is_frame(piece.X) else piece)  # the caller may reuse its buffers
+        if not is_frame(piece.X) or sum(len(own.X) for own in head) >= _ROWS_JUDGED:
             break
-    roles = reduce(operator.add, (_census(X) for X, *_ in head), Census({}, {})).roles()
+    text = head[0].formula if head else ""
+    formula = Formula.of(text, Table.of(head[0].X).names) if text else None
+    plan = plan_for(reduce(operator.add, (_census(piece, formula) for piece in head), Census({}, {})), formula)
 
     def reduced() -> Iterator[Reduced | None]:
         for number, piece in enumerate(itertools.chain(_drain(head), pieces), 1):
             try:
-                yield _reduce_piece(roles, *piece)
+                if piece.formula != text:
+                    raise InputError("Every batch must have the same formula.")
+                yield _reduce_piece(plan, piece)
             except InputError as error:
                 raise InputError(f"In batch {number}: {error}") from error
 
     whole = _require_rows(total(reduced()))
-    for name, role in whole.census.roles().items():
-        if role != (first := roles.get(name, "absent")):
+    for name, role in plan_for(whole.census, formula).roles.items():
+        if role != (first := plan.roles.get(name, "absent")):
             raise InputError(
                 f"Column {name!r} was {first} in the first rows, but is {role} in all of them, and batches are read "
                 "only once. Drop it, or give it in every batch with the type float or category."
             )
-    return _with_notes(whole, roles)
+    return _with_notes(whole, plan)
 
 
-def reduce_dask(X: Any, y: Any, weights: Any, precision: Any) -> Reduced:
+def reduce_dask(X: Any, y: Any, counts: Any, precision: Any) -> Reduced:
     """Reduce each block of rows where it lies, and merge the results in a tree."""
     import dask
 
-    blocks, roles = row_blocks(X, y, weights, precision), {}
+    text, X, y = (X, y, None) if isinstance(X, str) else ("", X, y)
+    formula, plan = Formula.of(text, list(map(str, X.columns))) if text else None, Plan({})
+    named = [own if isinstance(own, str) and text else None for own in (counts, precision)]
+    vectors = [None if name else own for name, own in zip(named, (counts, precision), strict=True)]
+    pieces = [
+        dask.delayed(_Piece)(text, rows, response, named[0] or weights[0], named[1] or weights[1])
+        for rows, response, *weights in row_blocks(X, y, *vectors)
+    ]
     if hasattr(X, "columns"):
-        roles = reduce(operator.add, dask.compute(*(dask.delayed(_census)(block[0]) for block in blocks))).roles()
-    level = [dask.delayed(_reduce_piece)(dask.delayed(roles, traverse=False), *block) for block in blocks]
+        censuses = dask.compute(
+            *(dask.delayed(_census)(piece, dask.delayed(formula, traverse=False)) for piece in pieces)
+        )
+        plan = plan_for(reduce(operator.add, censuses), formula)
+    if needed := list(dict.fromkeys(name for node in plan.stateful for name in node.columns)):
+        columns, weights = in_memory(X[needed], X[counts] if named[0] else counts)
+        plan = plan.learned_from(Table.of(columns), None if weights is None else np.asarray(weights, float))
+    level = [dask.delayed(_reduce_piece)(dask.delayed(plan, traverse=False), piece) for piece in pieces]
     while len(level) > 1:
         level = [dask.delayed(total)(list(group)) for group in itertools.batched(level, 4)]
-    return _with_notes(_require_rows(level[0].compute()), roles)
+    return _with_notes(_require_rows(level[0].compute()), plan)
 
 
 def _drain[T](items: list[T]) -> Iterator[T]:
@@ -101,31 +140,36 @@ def _drain[T](items: list[T]) -> Iterator[T]:
         yield items.pop(0)
 
 
-def _pieces(batches: Any) -> Iterator[tuple[Any, ...]]:
+def _pieces(batches: Any) -> Iterator[_Piece]:
     for batch in batches if isinstance(batches, Iterable) else [batches]:
         if not isinstance(batch, tuple | list) or len(batch) not in (2, 3, 4):
             raise InputError(
                 f"Each batch must be (X, y), then any counts and precisions, but one is a {type(batch).__name__}."
             )
-        yield tuple(batch)
+        first, second, *weights = batch
+        yield _Piece(first, as_frame(second), None, *weights) if isinstance(first, str) else _Piece("", *batch)
 
 
-def _census(X: Any) -> Census:
-    if not is_frame(X) or not len(X):
+def _census(piece: _Piece, formula: Formula | None) -> Census:
+    if not is_frame(piece.X) or not len(piece.X):
         return Census({}, {})
-    table = Table.of(X)
-    return Census.of(table, table.names)
+    table = Table.of(piece.X)
+    return Census.of(
+        table, find_columns(columns_to_judge(table.names, formula, (piece.counts, piece.precision)), table.names)
+    )
 
 
-def _reduce_piece(roles: Roles, X: Any, y: Any, weights: Any = None, precision: Any = None) -> Reduced | None:
-    if np.shape(X)[:1] == np.shape(y)[:1] == (0,) or (weights is not None and not np.asarray(weights).any()):
+def _reduce_piece(plan: Plan, piece: _Piece) -> Reduced | None:
+    is_empty = np.shape(piece.X)[:1] == (0,) and (piece.y is None or np.shape(piece.y)[:1] == (0,))
+    if is_empty or any(np.ndim(own) and not np.asarray(own).any() for own in (piece.counts, piece.precision)):
         return None
-    return replace(Reduced.of(prepare(X, y, weights, precision, roles=roles or None)), census=_census(X))
+    data = prepare(piece.X, piece.y, piece.counts, piece.precision, plan=plan if plan.roles or plan.formula else None)
+    return replace(Reduced.of(data), census=_census(piece, plan.formula))
 
 
-def _with_notes(reduced: Reduced, roles: Roles) -> Reduced:
-    warn_of_left_out(roles)
-    return replace(reduced, notes=tuple(left_out_notes(roles)))
+def _with_notes(reduced: Reduced, plan: Plan) -> Reduced:
+    warn_of_left_out(plan.roles)
+    return replace(reduced, notes=tuple(left_out_notes(plan.roles)))
 
 
 def _require_rows(reduced: Reduced | None) -> Reduced:

@@ -60,6 +60,9 @@ class Table:
             raise InputError(f"Give each column its own name. {error}") from error
         return cls(wrapped, np.arange(1, len(wrapped) + 1) if lines is None else lines, place)
 
+    def __bool__(self) -> bool:
+        return True
+
     def __len__(self) -> int:
         return len(self.lines)
 
@@ -117,10 +120,10 @@ class Table:
         column = self.frame.get_column(name)
         if is_pandas(column.to_native(), "Series"):  # its categories, such as intervals, need not be Arrow's types
             codes, values = column.to_native().factorize()
-            return _labelled(list(values), codes)
+            return labelled(list(values), codes)
         encoded = pa.chunked_array(column.to_arrow()).combine_chunks().dictionary_encode()
         codes = encoded.indices.cast(pa.int64()).fill_null(-1).to_numpy()
-        return _labelled(encoded.dictionary.to_pylist(), codes)
+        return labelled(encoded.dictionary.to_pylist(), codes)
 
     def gaps(self, names: Sequence[str]) -> dict[str, Array]:
         """For each of the named columns that lacks any value, the rows that lack it."""
@@ -132,12 +135,18 @@ class Table:
                 found[name] = gap
         return found
 
+    def with_numbers(self, name: str, values: Array) -> "Table":
+        import narwhals as nw
+
+        column = nw.new_series(name, values, backend=self.frame.implementation)
+        return Table(self.frame.with_columns(column), self.lines, self.place)
+
     def take(self, keep: Array) -> "Table":
         """The rows where `keep` is true."""
         return self if keep.all() else Table(self.frame[np.flatnonzero(keep)], self.lines[keep], self.place)
 
 
-def _labelled(values: list[Any], codes: Array) -> Labels:
+def labelled(values: list[Any], codes: Array) -> Labels:
     """Values as text. 1 and 1.0 are one label, and NaN is missing."""
     position: dict[str, int] = {}
     moved = np.full(len(values) + 1, -1)

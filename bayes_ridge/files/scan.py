@@ -16,6 +16,7 @@ from bayes_ridge.display import counted
 from bayes_ridge.errors import InputError, quoted
 from bayes_ridge.files.opening import TableFile
 from bayes_ridge.files.text_table import Misjudged, Piece, TextTable
+from bayes_ridge.formulas.terms import Formula
 from bayes_ridge.names import find_columns, fold, tidy
 
 _WITH_UNIT = re.compile(r"[-+<>]?\d[\d.,]*\s*([^\d\s.,]\D{0,9})")
@@ -26,7 +27,7 @@ _GENOTYPE = re.compile(r"(([a-z])/?\2\W?)+", re.IGNORECASE)
 class Selection:
     """The user's choice of columns. With no `features`, every column that suits is a predictor."""
 
-    target: str
+    target: str | None
     weights: str | None = None
     precision: str | None = None
     features: tuple[str, ...] = ()
@@ -34,6 +35,8 @@ class Selection:
     categorical: tuple[str, ...] = ()
     numeric: tuple[str, ...] = ()
     ignore_case: bool = False
+    formulas: tuple[Formula, ...] = ()
+    """These stand for the target and the features."""
 
 
 class Scan:
@@ -47,12 +50,19 @@ class Scan:
         self.extras = list(self.special.values())
         features, drop = columns(s.features, names), columns(s.drop, names)
         self.categorical, self.numeric = columns(s.categorical, names), columns(s.numeric, names)
+        self.declared = set(self.categorical)
         if twice := [
             name for name, count in Counter([*self.extras, *{*features, *self.categorical}]).items() if count > 1
         ] + [name for name in self.numeric if name in self.categorical]:
             raise InputError(f"Column {twice[0]!r} is given two roles. Name it in only one of the options.")
-        insisted = [*features, *self.categorical, *self.numeric]
-        self.candidates = [n for n in dict.fromkeys(insisted if features else names) if n not in (*self.extras, *drop)]
+        self.extras += dict.fromkeys(name for f in s.formulas if f.response for name in f.response.columns)
+        named = [name for formula in s.formulas for name in formula.right.columns]
+        self.categorical += [name for formula in s.formulas for name in formula.labelled if name not in self.numeric]
+        insisted = [*features, *named, *self.categorical, *self.numeric]
+        chosen = bool(features or s.formulas) and not any(formula.has_dot for formula in s.formulas)
+        self.candidates = [
+            n for n in dict.fromkeys(insisted if chosen else names) if n in named or n not in (*self.extras, *drop)
+        ]
         self.insisted = {*insisted} & {*self.candidates}
         self.roles: Roles = {}
         self.n_dropped, self._missing = 0, Counter[str]()
@@ -66,7 +76,9 @@ class Scan:
             return consume(self._tables(self._census(None)))
 
     def _pieces(self, used: Sequence[str] = ()) -> Iterator[Piece]:
-        return self.file.pieces([*self.candidates, *self.extras], {*self.extras, *self.numeric}, self.categorical, used)
+        return self.file.pieces(
+            list(dict.fromkeys([*self.candidates, *self.extras])), {*self.extras, *self.numeric}, self.categorical, used
+        )
 
     def _census(self, batches: int | None) -> Census:
         pieces = itertools.islice(self._pieces(), batches)
@@ -93,10 +105,11 @@ class Scan:
                 if self._roles(census) != self.roles:
                     raise Misjudged
                 self._require_plain_labels(census)
-                predictors(self.roles)
+                if not self.selection.formulas:
+                    predictors(self.roles)
             table = self._complete(piece.table, [*used, *self.extras])
             self.progress(piece.progress)
-            if len(table) and used:
+            if len(table) and (used or self.selection.formulas):
                 kept += len(table)
                 yield table
         if not kept:
@@ -111,13 +124,13 @@ class Scan:
         keep = ~reduce(operator.or_, gaps.values(), np.zeros(len(table), bool))
         self.n_dropped += int((~keep).sum())
         self._missing.update({name: int(gap.sum()) for name, gap in gaps.items()})
-        keep &= (table.numbers(self.extras[1:]) != 0).all(axis=1)
+        keep &= (table.numbers([name for role, name in self.special.items() if role != "target"]) != 0).all(axis=1)
         return table.take(keep)
 
     def _require_plain_labels(self, census: Census) -> None:
         """Refuse text that may not be the categories that it looks like."""
         for name, counts in census.counts.items() if isinstance(self.file, TextTable) else ():
-            if name in self.categorical or name in self.file.unnamed:
+            if name in self.declared or name in self.file.unnamed:
                 continue
             units = {match[1] for label in counts if (match := _WITH_UNIT.fullmatch(label))}
             if len(counts) > 5 and len(units) in (1, 2) and all(map(_WITH_UNIT.fullmatch, counts)):

@@ -19,13 +19,16 @@ SHARED = "sigma0"
 class Basis:
     """The coefficients of the features as w = B v, where v are the *coordinates* that the prior is put on.
 
-    B makes a category's levels sum to zero, and gives a constant column no coordinate. None stands for the identity.
+    B makes a category's levels sum to zero, centres the numbers in an interaction, and gives a constant column no
+    coordinate. None stands for the identity.
     """
 
     matrix: Any = None
     """Sparse, (features, coordinates)."""
     owners: Array | None = None
     """For each coordinate, a feature of the predictor that it belongs to."""
+
+    is_orthonormal: bool = True
 
     def only(self, own: Array) -> "Basis":
         """The basis of some of the coordinates."""
@@ -45,7 +48,9 @@ class Basis:
         """The inverse of `to_features`."""
         if self.matrix is None:
             return w
-        return self.rows(w.reshape(-1, w.shape[-1])).reshape(*w.shape[:-1], self.matrix.shape[1])
+        flat = w.reshape(-1, w.shape[-1])
+        v = self.rows(flat) if self.is_orthonormal else np.linalg.lstsq(self.matrix.toarray(), flat.T, rcond=0)[0].T
+        return v.reshape(*w.shape[:-1], self.matrix.shape[1])
 
     def rows(self, X: Any) -> Any:
         """Rows of features as rows of coordinates: X B."""
@@ -80,6 +85,8 @@ class Model:
     unscaled: tuple[str, ...] = ()
     """The groups whose σ₀ is in the units of w."""
     has_two_valued: bool = False
+    centres: dict[str, tuple[float, ...]] = field(default_factory=dict)
+    """For each centred interaction, by its features' label: the value that the prior sees each of its slopes about."""
     repeats_count_once: bool = False
 
     @property

@@ -98,7 +98,7 @@ def _sentences(a: Analysis) -> dict[str, Any]:
     for name, term, features in a.data.design.predictors():
         j = features.start
         if isinstance(term, Category) and (gap := _widest_gap(a, features)):
-            first, second = (term.factor.levels[k] for k in gap[:2])
+            first, second = (term.levels[k] for k in gap[:2])
             found.append((gap[2].mean / 2, f"Where {name} is {first} and not {second}, {target} is {amount(gap[2])}."))
         elif not isinstance(term, Category) and _is_clear(a.effects[j]) and a.spread[j] > 0:
             step = 10.0 ** np.floor(np.log10(3 * a.spread[j]))  # a round step of the predictor's own size

@@ -63,7 +63,8 @@ def report(
         for name, v in (("sample_weight", sample_weight), ("precision", precision), ("X_new", rows))
         if v is not None
     ]
-    command = f"br.report({', '.join(['X', 'y', repr(Path(path).name), *arguments, f'{prob=}'])})"
+    rows_given = [repr(X), "table"] if isinstance(X, str) else ["X", "y"]
+    command = f"br.report({', '.join([*rows_given, repr(Path(path).name), *arguments, f'{prob=}'])})"
     command = re.sub(r"(?<=[= ])Half", "br.Half", re.sub(r"(?<=[= ])inf\b", "float('inf')", command)).replace(
         "Ellipsis:", "...:"
     )

@@ -1,5 +1,6 @@
 """A fitted model as the package itself sees it. `Posterior` is its public face."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -17,6 +18,7 @@ from bayes_ridge.errors import InputError, quoted
 from bayes_ridge.model.model import Model, lam_name
 
 PREDICTIONS = ("mean", "mean_sd", "mean_lower", "mean_upper", "sd", "lower", "upper")
+MEDIANS = ("median", "median_lower", "median_upper", "lower", "upper")
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,8 @@ class Fit:
 
     @property
     def log_evidence(self) -> float | None:
-        return self.engine.log_mass if self.model.proper else None
+        found = self.engine.log_mass + self.reduction.log_jacobian
+        return found if self.model.proper and np.isfinite(found) else None
 
     @property
     def typical_scales(self) -> dict[str, float]:
@@ -95,16 +98,30 @@ class Fit:
         """
         ends = None if prob is None else tail_probabilities(prob)
         found = {name: np.empty(len(X)) for name in (PREDICTIONS if ends else ("mean", "mean_sd", "sd"))}
-        usual = self.reduction.variance / self.reduction.cases
-        for rows in blocks(len(X), 1, cells=self.engine.rows_at_once):
-            part = X[rows]
-            average, case = self.engine.responses(part, usual if noise is None else noise[rows], self._fresh(part))
+        for rows, average, case in self._responses(X, noise):
             found["mean"][rows] = average.mean
             for prefix, marginals in (("mean_", average), ("", case)):
                 found[f"{prefix}sd"][rows] = marginals.sd
                 if ends:
                     found[f"{prefix}lower"][rows], found[f"{prefix}upper"][rows] = marginals.quantiles(ends)
         return found
+
+    def predict_observed(self, X: Matrix, prob: float, noise: Array | None = None) -> dict[str, Array]:
+        """`predict`, in the user's units. A transform keeps quantiles but not means, so it is answered by medians."""
+        transform = self.model.design.transform
+        if not transform:
+            return self.predict(X, prob, noise)
+        found, ends = np.empty((len(MEDIANS), len(X))), tail_probabilities(prob)
+        for rows, average, case in self._responses(X, noise):
+            median, *around = transform.inverse(average.quantiles([0.5, *ends]))
+            found[:, rows] = median, *np.sort(around, axis=0), *np.sort(transform.inverse(case.quantiles(ends)), axis=0)
+        return dict(zip(MEDIANS, found, strict=True))
+
+    def _responses(self, X: Matrix, noise: Array | None) -> Iterator[tuple[slice, Marginals, Marginals]]:
+        usual = self.reduction.variance / self.reduction.cases
+        for rows in blocks(len(X), 1, cells=self.engine.rows_at_once):
+            part = X[rows]
+            yield rows, *self.engine.responses(part, usual if noise is None else noise[rows], self._fresh(part))
 
     def _fresh(self, X: Matrix) -> Array | None:
         """For each row and group, how many times σ₀² its unseen levels add to the variance."""
@@ -113,21 +130,18 @@ class Fit:
         model = self.model
         fresh, feature = np.zeros((len(X), len(model.sigma0_names))), model.basis.main_feature(model.design.width)
         for term, at in model.design.categories:
-            if unseen := X.unseen.get(term.name):
+            if unseen := X.unseen.get(label := term.label or term.name):
                 own, levels = np.flatnonzero((at.start <= feature) & (feature < at.stop)), at.stop - at.start
                 if not term.has_own_scale or model.is_flat[own[0]]:
-                    why = (
-                        "has a flat prior"
-                        if term.has_own_scale
-                        else f"has only the levels {quoted(term.factor.levels)}"
-                    )
+                    why = "has a flat prior" if term.has_own_scale else f"has only the levels {quoted(term.levels)}"
                     raise InputError(
                         f"Column {term.name!r} has {quoted(unseen.labels)}, which the fit has not seen. It {why}, so "
                         "nothing can be said of a new one."
                     )
                 # Where the seen levels sum to zero, a new one is also uncertain by as much as their mean was.
-                share = 1 + 1 / levels if len(own) < levels else 1
-                fresh[:, model.group[own[0]]] += share * (unseen.values / model.unit[own[0]]) ** 2
+                share = 1 + 1 / levels if len(own) == levels - 1 else 1
+                value = (unseen.values - (0, *model.centres.get(label, [0] * len(term.slopes)))).prod(axis=1)
+                fresh[:, model.group[own[0]]] += share * (value / model.unit[own[0]]) ** 2
         return fresh
 
 

@@ -9,7 +9,7 @@ from bayes_ridge.arrays import EPS, Array
 from bayes_ridge.data.dataset import Dataset
 from bayes_ridge.data.inputs import prepare, reduce_dataset
 from bayes_ridge.data.reduction import Reduction
-from bayes_ridge.engines.interface import LeaveOneOut
+from bayes_ridge.data.table import Table, is_frame
 from bayes_ridge.errors import InputError
 from bayes_ridge.model.model import Model
 from bayes_ridge.results.fit import Fit, unseen_notes
@@ -20,6 +20,10 @@ if TYPE_CHECKING:
 
 def fitted_rows(fit: Fit, X: Any, y: Any, sample_weight: Any, precision: Any) -> Dataset:
     """The user's rows, in any order, provided that they have the fit's sums and cross-products."""
+    if y is None and not fit.model.design.response:
+        if not (is_frame(X) and fit.model.target in Table.of(X).names):
+            raise InputError("Give both X and y, the fitted rows.")
+        y = fit.model.target
     data = prepare(X, y, sample_weight, precision, fit.model.design)
     data = data.distinct() if fit.model.repeats_count_once else data
     given, fitted = reduce_dataset(data), fit.reduction
@@ -61,13 +65,18 @@ def each_case(data: Dataset) -> Array:
     return np.repeat(np.arange(len(data.y)), data.row_counts.astype(int))
 
 
-def elpd_data(loo: LeaveOneOut, data: Dataset) -> "ELPDDataLOO":
-    """Exact leave-one-out densities in the container of `az.loo`. It has no draws and no Pareto k."""
+def elpd_data(fit: Fit, data: Dataset) -> "ELPDDataLOO":
+    """Leave-one-out densities of the observed values, in the container of `az.loo`. It has no draws and no Pareto k."""
     import xarray as xr
     from arviz_stats.utils import ELPDDataLOO
 
-    rows = each_case(data)
-    pointwise, optimism = loo.log_density[rows], (loo.fitted_log_density - loo.log_density)[rows]
+    if not (finite := np.isfinite(np.atleast_1d(data.log_jacobian))).all():
+        raise InputError(
+            f"{data.target} is infinitely steep or flat in {data.where(finite.argmin())}, so the response has "
+            "no density there in its own units. Shift it, as in sqrt(y + 1)."
+        )
+    rows, loo = each_case(data), fit.engine.leave_one_out(data)
+    pointwise, optimism = (loo.log_density + data.log_jacobian)[rows], (loo.fitted_log_density - loo.log_density)[rows]
     return ELPDDataLOO(
         elpd=float(pointwise.sum()),
         se=float(np.sqrt(len(rows) * pointwise.var())),

@@ -22,7 +22,9 @@ def migrate(about: dict[str, Any], arrays: dict[str, Array]) -> dict[str, Any]:
     terms: list[Term] = []
     for name in about["names"]:
         saved = about["factors"].get(name)
-        terms.append(Category(name, Factor(tuple(saved["levels"]), not saved["exact"])) if saved else Numbers((name,)))
+        terms.append(
+            Category.of_column(name, Factor(tuple(saved["levels"]), not saved["exact"])) if saved else Numbers((name,))
+        )
     design = Design(tuple(terms), about["named"], tuple(about["missing"]), about["decimal_comma"])
     blocks = [_helmert(len(term.features)) if isinstance(term, Category) else np.ones((1, 1)) for term in terms]
     owners = np.repeat([at.start for _, at in design.spans], [block.shape[1] for block in blocks])

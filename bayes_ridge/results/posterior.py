@@ -131,20 +131,23 @@ class Posterior:
         `mean` is the prediction. `mean_sd`, `mean_lower` and `mean_upper` give the uncertainty about that
         mean; `sd`, `lower` and `upper` give the spread of one new observation, whose noise variance
         is σ² / `precision`, or by default the mean of the fitted rows'.
+
+        With a transformed response, the columns are `median`, `median_lower`, `median_upper`, `lower` and `upper`, in
+        the response's own units.
         """
         import pandas as pd
 
         (X,) = in_memory(X)
         rows = new_rows(X, self._fit.model.design)
-        found = self._fit.predict(rows, prob, new_noise(precision, X, len(rows)))
+        found = self._fit.predict_observed(rows, prob, new_noise(precision, X, len(rows)))
         if notes := unseen_notes(rows):
             warn(" ".join(notes))
         return pd.DataFrame(found, index=X.index if is_pandas(X) else None, copy=False)
 
-    def loo(self, X: Any, y: Any, sample_weight: Any = None, precision: Any = None) -> "ELPDDataLOO":
+    def loo(self, X: Any, y: Any = None, sample_weight: Any = None, precision: Any = None) -> "ELPDDataLOO":
         """Leave-one-out cross-validation on the fitted rows, with priors and scaling held fixed."""
         data = fitted_rows(self._fit, X, y, sample_weight, precision)
-        return elpd_data(self._fit.engine.leave_one_out(data), data)
+        return elpd_data(self._fit, data)
 
     def sample(
         self,
@@ -167,7 +170,7 @@ class Posterior:
 
         if method not in ("exact", "nuts"):
             raise InputError(f"method must be 'exact' or 'nuts', got {method!r}.")
-        if (X is None) != (y is None) or (X is None and not (sample_weight is None and precision is None)):
+        if X is None and not (y is None and sample_weight is None and precision is None):
             raise InputError("Give both X and y, the fitted rows, or neither.")
         data = None if X is None else fitted_rows(self._fit, X, y, sample_weight, precision)
         return sample(self._fit, count("draws", draws), count("chains", chains), method, generator(seed), data)

@@ -12,7 +12,7 @@ import numpy as np
 from bayes_ridge.arrays import Array
 from bayes_ridge.data.reduction import Reduction, Tally
 from bayes_ridge.data.scatter import Scatter
-from bayes_ridge.model.design import Category, Design, Factor, Numbers
+from bayes_ridge.model.design import Category, Computed, Design, Factor, Numbers, Smooth, Variable
 from bayes_ridge.model.model import Basis, Model
 from bayes_ridge.model.priors import PRIORS
 from bayes_ridge.model.scales import Fixed, Flat, Learned
@@ -20,19 +20,9 @@ from bayes_ridge.model.scales import Fixed, Flat, Learned
 _TYPES: dict[str, Any] = {
     kind.__name__: kind
     for kind in (
-        Model,
-        Basis,
-        Design,
-        Numbers,
-        Category,
-        Factor,
-        Fixed,
-        Flat,
-        Learned,
-        Reduction,
-        Scatter,
-        Tally,
-        *PRIORS,
+        *(Model, Basis, Design, Numbers, Computed, Smooth, Category, Variable, Factor),
+        *(Fixed, Flat, Learned, *PRIORS),
+        *(Reduction, Scatter, Tally),
     )
 }
 

@@ -63,6 +63,7 @@ def read_fit(path: Destination) -> Fit:
         about = json.loads(description)
         parts = format1.migrate(about, arrays) if version == 1 else {k: decode(v, arrays) for k, v in about.items()}
         model, reduction = parts["model"], parts["reduction"]
+        _ = model.design.columns, model.design.transform  # these parse every expression, and refuse what is not allowed
         return Fit(model, reduction, restore(model, reduction, parts["state"]), parts["notes"])
     except InputError:
         raise

@@ -68,7 +68,7 @@ def _about_rows(fit: Fit, draws: Draws, data: Dataset, rng: np.random.Generator)
     mean, sigma = mean_of(draws), draws.scales["sigma"][:, None] / root
     log_likelihood = -0.5 * ((data.y - mean) / sigma) ** 2 - np.log(sigma * math.sqrt(2 * math.pi))
     groups: dict[str, Variables] = {
-        "log_likelihood": {"y": ("row", log_likelihood)},
+        "log_likelihood": {"y": ("row", log_likelihood + data.log_jacobian)},
         "posterior_predictive": simulated(mean, draws),
         "log_prior": _log_prior(model, draws),
     }

@@ -51,7 +51,7 @@ def _from_bambi(draws: Any, model: Model) -> Any:
     for name, term, _ in design.predictors():
         values = np.atleast_3d(_values(name, draws[name]))
         if isinstance(term, Category):
-            factor = term.factor
+            factor = term.factors[0]
             labels = [
                 str(label) for dim in draws[name].dims if dim not in ("chain", "draw") for label in draws[dim].values
             ]

@@ -24,7 +24,7 @@ def table(levels, n, effect, seed=0):
 class Oracle:
     """The default model as docs/model.md states it, with x flat if asked."""
 
-    def __init__(self, X, y, sigma=None, shared=None, flat_x=False, precision=None, without=slice(0), nodes=32):
+    def __init__(self, X, y, sigma=None, shared=None, flat_x=False, precision=None, without=slice(0), nodes=26):
         w = np.ones(len(y)) if precision is None else precision
         self.unit, self.flat_x = np.array([np.sqrt(np.cov(X.x, aweights=w, ddof=0)), 0.5]), flat_x
         self.unit = np.ones(2) if shared else self.unit

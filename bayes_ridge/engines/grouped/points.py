@@ -111,7 +111,8 @@ def integrate(system: System, proposal: Proposal, seed: int, show: Show) -> Poin
         more(affordable(system, 5e7 / (1 + width / (system.size + 1) / 30), least, max(least, 1024))),
         tolerance(scales),
     )
-    while not (error := max(points.errors[0], points.errors[1] / (1 if scales <= 4 else 3))) <= aim:
+    # An interval's end errs by about twice what an sd does. With many scales, only the means are held that closely.
+    while not (error := max(points.errors[0], points.errors[1] * (2 if scales <= 4 else 1 / 3))) <= aim:
         if len(points.x) >= _MOST_POINTS or 2 * points.mean.size > _MOST_CELLS:
             if error <= min(0.05, 3 * aim):
                 break
