@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from bayes_ridge.api.fitting import fit, fit_batches, load, pymc_model
     from bayes_ridge.errors import InputError
     from bayes_ridge.estimator import BayesRidge
+    from bayes_ridge.model.noise import AR1, StudentT
     from bayes_ridge.model.priors import HalfCauchy, HalfFlat, HalfNormal, HalfStudentT
     from bayes_ridge.reporting.page import report
     from bayes_ridge.results.comparison import compare
@@ -29,6 +30,7 @@ _HOMES = {
     "api.fitting": ("fit", "fit_batches", "load", "pymc_model"),
     "results.posterior": ("Posterior",),
     "results.comparison": ("compare",),
+    "model.noise": ("AR1", "StudentT"),
     "errors": ("InputError",),
     "estimator": ("BayesRidge",),
     "model.priors": ("HalfCauchy", "HalfFlat", "HalfNormal", "HalfStudentT"),
@@ -38,8 +40,8 @@ _HOMES = {
 }
 
 __all__ = [
-    "BayesRidge", "Check", "Conditioning", "DrawsVerdict", "HalfCauchy", "HalfFlat", "HalfNormal",
-    "HalfStudentT", "InputError", "Posterior", "RidgePath", "RidgeSolution", "Verification",
+    "AR1", "BayesRidge", "Check", "Conditioning", "DrawsVerdict", "HalfCauchy", "HalfFlat", "HalfNormal",
+    "HalfStudentT", "InputError", "Posterior", "RidgePath", "RidgeSolution", "StudentT", "Verification",
     "VerificationError", "check_draws", "compare", "conditioning", "fit", "fit_batches", "load", "pymc_model",
     "report", "ridge", "ridge_path", "verify",
 ]  # fmt: skip

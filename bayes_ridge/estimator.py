@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from bayes_ridge.api.fitting import fit_dataset
-from bayes_ridge.api.options import Options, Sigma, Sigma0
+from bayes_ridge.api.options import Noise, Options, Sigma, Sigma0
 from bayes_ridge.data.inputs import as_vector, new_rows, prepare
 from bayes_ridge.data.lazy import in_memory
 from bayes_ridge.data.streaming import Reduced
@@ -44,11 +44,17 @@ class BayesRidge(RegressorMixin, BaseEstimator):
         sigma0: Sigma0 = None,
         fit_intercept: bool = True,
         standardize: bool | None = None,
+        noise: Noise = None,
+        sigma_by: str | None = None,
+        seed: Any = 0,
     ) -> None:
         self.sigma = sigma
         self.sigma0 = sigma0
         self.fit_intercept = fit_intercept
         self.standardize = standardize
+        self.noise = noise
+        self.sigma_by = sigma_by
+        self.seed = seed
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         options = Options.of(**self.get_params())
@@ -56,7 +62,7 @@ class BayesRidge(RegressorMixin, BaseEstimator):
         X, y = self._checked(X, y, sample_weight)
         weights = None if sample_weight is None else as_vector("sample_weight", sample_weight, X, len(X))
         counts, precision = (None, weights) if weights is not None and (weights % 1).any() else (weights, None)
-        data = prepare(X, y, counts, precision)
+        data = prepare(X, y, counts, precision, sigma_by=self.sigma_by)
         try:
             self._fit = fit_dataset(data, options)
         except ExactFitError:

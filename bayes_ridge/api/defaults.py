@@ -9,12 +9,14 @@ from bayes_ridge import limits
 from bayes_ridge.algebra.spectrum import spectrum_of
 from bayes_ridge.api.options import Options
 from bayes_ridge.arrays import Array
+from bayes_ridge.data.dataset import Dataset
 from bayes_ridge.data.reduction import Reduction
 from bayes_ridge.data.streaming import Reduced
 from bayes_ridge.errors import InputError, constant_response, quoted
 from bayes_ridge.model.basis import basis_for, centres_for
 from bayes_ridge.model.design import Category, Computed, Design, Smooth
 from bayes_ridge.model.model import SHARED, Basis, Model
+from bayes_ridge.model.noise import Spread
 from bayes_ridge.model.priors import HalfStudentT
 from bayes_ridge.model.scales import Learned, Scale
 from bayes_ridge.names import find_columns
@@ -23,7 +25,7 @@ _NU = 3
 _MOST_DECOMPOSED = 300  # with more levels than this, a group's columns are taken as orthogonal
 
 
-def build_model(options: Options, reduced: Reduced) -> tuple[Model, tuple[str, ...]]:
+def build_model(options: Options, reduced: Reduced, data: Dataset | None = None) -> tuple[Model, tuple[str, ...]]:
     """The model, and notes on the columns that it cannot use."""
     design, reduction, intercept = reduced.design, reduced.reduction, options.fit_intercept and reduced.design.intercept
     members, stated = _groups(options, design)
@@ -68,7 +70,8 @@ def build_model(options: Options, reduced: Reduced) -> tuple[Model, tuple[str, .
         design, reduced.target, intercept, basis, unit, group, scales, any(scaled),
         members={name: members[name] for name in names if name in members},
         unscaled=tuple(name for name, is_scaled in zip(names, scaled, strict=True) if not is_scaled),
-        centres=centres,
+        centres=centres, noise=options.noise,
+        spread=_spread(design.spread, data) if design.spread and data else None,
         has_two_valued=bool(np.any(two_valued > 0)),
     )  # fmt: skip
     idle = [design.features[j] for j in np.flatnonzero(constant)]
@@ -98,6 +101,23 @@ def _groups(options: Options, design: Design) -> tuple[dict[str, tuple[str, ...]
             name = f"sigma0[{term.names[0]}]"
             members[name], stated[name] = term.names, None
     return members, stated
+
+
+def _spread(design: Design, data: Dataset) -> Spread:
+    """Each slope of log σ has a prior sd of 1 for each sd of its column, as has each level and each spline's curve."""
+    Z = data.X.spread  # type: ignore[union-attr]
+    assert Z is not None
+    centre = np.average(Z, axis=0, weights=data.counts)
+    sd = np.sqrt(np.average((Z - centre) ** 2, axis=0, weights=data.counts))
+    varies = sd > 1e-12 * np.abs(centre)
+    basis = basis_for(design, True, None, design.is_slope & ~varies)
+    per_unit = np.where(design.is_slope & varies, 1 / np.where(varies, sd, 1), 1)
+    for term, at in design.categories:
+        per_unit[at] = 1 / (np.linalg.norm(sd[at]) or 1) if term.slopes else 1
+    count = len(basis.main_feature(design.width))
+    if not count:
+        raise InputError(f"Nothing in sigma_by, {design.formula!r}, varies. Leave it out.")
+    return Spread(centre, (basis.to_features(np.eye(count)) * per_unit).T)
 
 
 def _spelled(name: str, design: Design) -> str:

@@ -6,14 +6,14 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from bayes_ridge.api.defaults import build_model
-from bayes_ridge.api.options import Options, Sigma, Sigma0
+from bayes_ridge.api.options import Noise, Options, Sigma, Sigma0
 from bayes_ridge.data.dataset import Dataset
 from bayes_ridge.data.inputs import prepare
 from bayes_ridge.data.lazy import is_dask
 from bayes_ridge.data.streaming import Reduced, reduce_batches, reduce_dask
 from bayes_ridge.display import counted
 from bayes_ridge.engines.choice import solve
-from bayes_ridge.errors import ExactFitError
+from bayes_ridge.errors import ExactFitError, InputError
 from bayes_ridge.output import Destination
 from bayes_ridge.results.fit import Fit
 from bayes_ridge.results.posterior import Posterior
@@ -33,6 +33,9 @@ def fit(
     standardize: bool | None = None,
     sample_weight: Any = None,
     precision: Any = None,
+    noise: Noise = None,
+    sigma_by: str | None = None,
+    seed: Any = 0,
 ) -> Posterior:
     """The posterior of y = intercept + Xw + ε, with ε ~ Normal(0, σ²) and w ~ Normal(0, σ₀²).
 
@@ -56,16 +59,19 @@ def fit(
         Whole counts: a weight of 2 is the row twice.
     precision : (n,) or None
         Row i has the noise variance σ² / precision[i].
+    noise : None, StudentT or AR1
+    sigma_by : str or None
+        Terms that log σ is linear in. With this or `noise`, the posterior is sampled by NUTS, from `seed`.
 
     Raises
     ------
     InputError
         If the input is unusable, or there is no proper posterior.
     """
-    options = Options.of(sigma, sigma0, fit_intercept, standardize)
-    if is_dask(y if isinstance(X, str) else X):
+    options = Options.of(sigma, sigma0, fit_intercept, standardize, noise, sigma_by, seed)
+    if is_dask(y if isinstance(X, str) else X) and not options.needs_rows:
         return Posterior(fit_reduced(reduce_dask(X, y, sample_weight, precision), options))
-    return Posterior(fit_dataset(prepare(X, y, sample_weight, precision), options))
+    return Posterior(fit_dataset(prepare(X, y, sample_weight, precision, sigma_by=sigma_by), options))
 
 
 def fit_batches(
@@ -76,12 +82,18 @@ def fit_batches(
     sigma0: Sigma0 = None,
     fit_intercept: bool = True,
     standardize: bool | None = None,
+    noise: Noise = None,
+    sigma_by: str | None = None,
 ) -> Posterior:
     """`fit` over an iterable of (X, y[, counts[, precisions]]), read once and never held together.
 
     Or over a formula and an iterable of tables.
     """
-    options = Options.of(sigma, sigma0, fit_intercept, standardize)
+    options = Options.of(sigma, sigma0, fit_intercept, standardize, noise, sigma_by)
+    if options.needs_rows:
+        raise InputError(
+            "This noise is sampled by NUTS, which reads every row at every step; batches are read only once. Use fit."
+        )
     if isinstance(batches, str):
         batches = zip(itertools.repeat(batches), tables if isinstance(tables, Iterable) else [tables])
     return Posterior(fit_reduced(reduce_batches(batches), options))
@@ -89,8 +101,8 @@ def fit_batches(
 
 def fit_reduced(reduced: Reduced, options: Options, data: Dataset | None = None) -> Fit:
     """Every route ends here. `data` are the reduced rows, if they are at hand."""
-    model, notes = build_model(options, reduced)
-    return Fit(model, reduced.reduction, solve(model, reduced.reduction, data), reduced.notes + notes)
+    model, notes = build_model(options, reduced, data)
+    return Fit(model, reduced.reduction, solve(model, reduced.reduction, data, options.seed), reduced.notes + notes)
 
 
 def fit_dataset(data: Dataset, options: Options) -> Fit:
@@ -127,11 +139,17 @@ def pymc_model(
     standardize: bool | None = None,
     sample_weight: Any = None,
     precision: Any = None,
+    noise: Noise = None,
+    sigma_by: str | None = None,
 ) -> "pm.Model":
     """The model of `fit` as a textbook `pm.Model` on the original rows: read it, sample it, extend it."""
     from bayes_ridge.model.textbook import textbook_model
 
-    options, data = Options.of(sigma, sigma0, fit_intercept, standardize), prepare(X, y, sample_weight, precision)
-    found = fit_dataset(data, options)  # which refuses a model that has no posterior
-    data = rows_of(found, data)
-    return textbook_model(found.model, data.X, data.y, data.counts, data.precision)
+    options = Options.of(sigma, sigma0, fit_intercept, standardize, noise, sigma_by)
+    data = prepare(X, y, sample_weight, precision, sigma_by=sigma_by)
+    if options.needs_rows:
+        model = build_model(options, Reduced.of(data), data)[0]
+    else:
+        found = fit_dataset(data, options)  # which refuses a model that has no posterior
+        model, data = found.model, rows_of(found, data)
+    return textbook_model(model, data.X, data.y, data.counts, data.precision)

@@ -60,11 +60,10 @@ def app() -> None:
 @app.command(short_help="Check the closed form against PyMC.")
 @shared.data
 @click.option("--lam", type=float, metavar="L", help="The penalty to test. By default, sigma²/sigma0².")
-@click.option("--seed", type=click.IntRange(0), default=0, metavar="N", help="The seed for NUTS.")
 @shared.json
 @shared.model
 @shared.dialect
-def verify(lam: float | None, seed: int, as_json: bool, **request: Any) -> None:
+def verify(lam: float | None, as_json: bool, **request: Any) -> None:
     """Check the closed form against PyMC's find_MAP and NUTS.
 
     Each example has fixed scales unless others are given.
@@ -77,7 +76,7 @@ def verify(lam: float | None, seed: int, as_json: bool, **request: Any) -> None:
     """
     from bayes_ridge.cli.commands import run_verify
 
-    sys.exit(run_verify(Request(**request), lam, seed, as_json))
+    sys.exit(run_verify(Request(**request), lam, as_json))
 
 
 @app.command()

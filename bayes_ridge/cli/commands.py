@@ -21,7 +21,9 @@ from bayes_ridge.data.streaming import Reduced, total
 from bayes_ridge.display import json_ready
 from bayes_ridge.errors import ExactFitError, InputError
 from bayes_ridge.examples import load_example
+from bayes_ridge.files.scan import Scan
 from bayes_ridge.model.design import Design
+from bayes_ridge.model.noise import AR1, StudentT
 from bayes_ridge.output import check_destination, is_standard_output, writing
 from bayes_ridge.progress import Show, progress
 from bayes_ridge.results.differences import differences
@@ -35,7 +37,7 @@ if TYPE_CHECKING:
 EXIT_STATUS = {None: 0, "pass": 0, "fail": 1, "inconclusive": 3}
 
 
-def run_verify(request: Request, lam: float | None, seed: int, as_json: bool) -> int:
+def run_verify(request: Request, lam: float | None, as_json: bool) -> int:
     if not (request.file or request.example):
         request = replace(request, example="simulated")
     if request.example:
@@ -50,7 +52,7 @@ def run_verify(request: Request, lam: float | None, seed: int, as_json: bool) ->
         data, options = _whole(request, show)
         from bayes_ridge.verification.procedure import verify_dataset
 
-        result = verify_dataset(data, options, lam, seed)
+        result = verify_dataset(data, options, lam, options.seed)
     print(_json(result.to_dict() | {"notes": data.notes}) if as_json else result, flush=True)
     return EXIT_STATUS[result.verdict]
 
@@ -114,18 +116,22 @@ def _options(request: Request) -> Options:
     if request.formula[1:]:
         raise InputError("--formula is given more than once. To set several side by side, use bayes-ridge compare.")
     intercept = not request.no_intercept and (not request.example or load_example(request.example).fit_intercept)
-    return Options.of(request.sigma, request.sigma0_by_key, intercept, request.standardize)
+    noise = {"student": StudentT(), "ar1": AR1()}.get(request.noise or "")
+    return Options.of(
+        request.sigma, request.sigma0_by_key, intercept, request.standardize, noise, request.sigma_by, request.seed or 0
+    )
 
 
 def _whole(request: Request, show: Show) -> tuple[Dataset, Options]:
     """All the rows, and the model."""
     r, options = request, _options(request)
     if r.example and not (
-        r.target or r.formula or r.weights or r.precision or r.features or r.drop or r.categorical or r.na
+        r.target or r.formula or r.sigma_by or r.weights or r.precision or r.features or r.drop or r.categorical or r.na
     ):
         return load_example(r.example).data, options
     scan = reading.open_scan(request, show)
     data = reading.read(scan, reading.concatenate)
+    _require_unbroken(options, scan)
     note(*scan.notes)
     return replace(data, notes=scan.notes), options
 
@@ -135,10 +141,13 @@ def _fit(request: Request, show: Show) -> tuple[Fit, int]:
 
     def consume(batches: Iterator[Dataset]) -> Dataset | Reduced | None:
         """The rows themselves if they come as one batch, since a fit can then be refined on them."""
+        if options.needs_rows:
+            return reading.concatenate(batches)
         head = list(itertools.islice(batches, 2))
         return head[0] if len(head) == 1 else total(map(Reduced.of, itertools.chain(head, batches)))
 
     found = reading.read(scan, consume)
+    _require_unbroken(options, scan)
     assert found  # a scan with no rows has refused by now
     show("Fitting")
     if isinstance(found, Dataset):
@@ -152,6 +161,13 @@ def _fit(request: Request, show: Show) -> tuple[Fit, int]:
             fit = fit_dataset(*_whole(request, show))  # the cause may be repeated rows, which only the rows can show
     note(*fit.notes)
     return fit, scan.n_dropped
+
+
+def _require_unbroken(options: Options, scan: Scan) -> None:
+    if options.noise == AR1() and scan.n_dropped:
+        raise InputError(
+            f"AR(1) noise needs a row for each time, with no gap. {scan.notes[0]} Fill them in, or cut the series."
+        )
 
 
 def _new_rows(request: Request, path: Path, design: Design) -> "NewRows":

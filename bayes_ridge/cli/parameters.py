@@ -41,6 +41,9 @@ model = _together(
     option("--ignore-case", is_flag=True, help="Merge levels that differ only in letter case."),
     option("--weights", metavar="COL", help="A column of counts: a weight of 2 is the row twice."),
     option("--precision", metavar="COL", help="A column of precisions: a row's noise variance is sigma² over it."),
+    option("--noise", type=click.Choice(["normal", "student", "ar1"]), help="Heavy tails, or rows in order of time."),
+    option("--sigma-by", metavar="TERMS", help="Terms that the log of the noise's size is linear in."),
+    option("--seed", type=click.IntRange(0), metavar="N", help="The seed for NUTS; 0 if left out."),
     option("--no-intercept", is_flag=True, help="Fit through the origin."),
     option(
         "--standardize/--no-standardize",

@@ -52,14 +52,15 @@ def open_scan(r: Request, show: Callable[[float], None]) -> Scan:
             f"Name the column to predict with --target, or give --formula. The columns are {quoted(file.names, 12)}."
         )
     formulas = tuple(Formula.of(text, file.names) for text in r.formula)
+    sigma_by = Formula.of(r.sigma_by, file.names, has_response=False) if r.sigma_by else None
     choices = r.weights, r.precision, r.features, r.drop, r.categorical, r.numeric, r.ignore_case
-    return Scan(file, Selection(target, *choices, formulas), show)
+    return Scan(file, Selection(target, *choices, formulas, sigma_by), show)
 
 
 def read[T](scan: Scan, consume: Callable[[Iterator[Dataset]], T], which: int = 0) -> T:
     """What `consume` makes of the scan's batches, under its formula `which` if it has any."""
     formula = scan.selection.formulas[which] if scan.selection.formulas else None
-    plan = Plan({}, formula, scan.selection.ignore_case)
+    plan = Plan({}, formula, scan.selection.ignore_case, sigma_by=scan.selection.sigma_by)
     if needed := list(dict.fromkeys(name for node in plan.stateful for name in node.columns)):
         weights = [scan.special["weights"]] if "weights" in scan.special else []
         columns = list(dict.fromkeys(needed + weights))
@@ -91,13 +92,19 @@ def concatenate(batches: Iterable[Dataset]) -> Dataset:
                 "Use a sample of its rows; `bayes-ridge fit` and `predict` take any number."
             )
     design = reduce(Design.union, (part.design for part in parts))
-    X = stack([
-        Rows(p.X.dense, p.X.sparse @ level_mover(p.design, design), design.is_numeric) if isinstance(p.X, Rows) else p.X
-        for p in parts
-    ])  # fmt: skip
+    X = stack([_widened(part, design) for part in parts])
     names = [name for name in PER_ROW if getattr(parts[0], name) is not None]
     vectors: dict[str, Any] = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
     return replace(parts[0], design=design, X=X, **vectors)
+
+
+def _widened(part: Dataset, design: Design) -> Matrix:
+    X = part.X
+    if not isinstance(X, Rows) or part.design == design:
+        return X
+    if X.spread is not None and design.spread and part.design.spread:
+        X = replace(X, spread=X.spread @ np.eye(design.spread.width)[part.design.spread.positions_in(design.spread)])
+    return replace(X, sparse=X.sparse @ level_mover(part.design, design), is_dense=design.is_numeric)
 
 
 def open_new_rows(request: Request, design: Design) -> TableFile:

@@ -24,6 +24,9 @@ class Request:
     precision: str | None = None
     sigma: float | None = None
     sigma0: tuple[str, ...] = ()
+    noise: str | None = None
+    sigma_by: str | None = None
+    seed: int | None = None
     no_intercept: bool = False
     standardize: bool | None = None
     separator: str | None = None

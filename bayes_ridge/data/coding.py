@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from bayes_ridge.arguments import require_room
 from bayes_ridge.arrays import Array
 from bayes_ridge.data.expressions import Evaluator
 from bayes_ridge.data.rows import Matrix, Rows, Unseen
 from bayes_ridge.data.table import Labels, Table
+from bayes_ridge.errors import InputError, quoted
 from bayes_ridge.formulas.syntax import parse
 from bayes_ridge.model.design import Category, Design, Numbers, Smooth, Term, Variable
 from bayes_ridge.names import find_columns
@@ -22,18 +24,21 @@ def match_columns(design: Design, names: Sequence[str]) -> dict[str, str]:
     return dict(zip(wanted, names if by_position else find_columns(wanted, names, " The fit needs it."), strict=True))
 
 
-def code_rows(table: Table, design: Design) -> Matrix:
+def code_rows(table: Table, design: Design, own: dict[str, str] | None = None) -> Matrix:
     """Complete rows, with a column for each feature. A level that the design lacks is recorded, and has no column."""
-    evaluator = Evaluator(table, match_columns(design, table.names), design.state)
+    evaluator = Evaluator(table, own or match_columns(design, table.names), design.state)
     dense = [term for term in design.terms if not isinstance(term, Category)]
     if all(isinstance(term, Numbers) for term in dense):
         numbers = table.numbers([evaluator.own[name] for term in dense for name in term.names])
     else:
         numbers = np.column_stack([_numbers(evaluator, term) for term in dense])
-    if not design.categories:
+    if not (design.categories or design.spread):
         return numbers
     from scipy import sparse
 
+    spread = _spread(table, design.spread, evaluator.own) if design.spread else None
+    if not design.categories:
+        return Rows(numbers, sparse.csr_array((len(table), 0)), design.is_numeric, {}, spread)
     shape, start, unseen = (len(table), len(design.categories)), 0, {}
     columns, values = np.empty(shape, np.int32), np.ones(shape)
     for k, (term, _) in enumerate(design.categories):
@@ -48,7 +53,19 @@ def code_rows(table: Table, design: Design) -> Matrix:
         start += len(term.levels)
     starts = np.arange(0, values.size + 1, shape[1], dtype=np.int32 if values.size < 2**31 else np.int64)
     coded = sparse.csr_array((values.ravel(), columns.ravel(), starts), (len(table), start))
-    return Rows(numbers, coded, design.is_numeric, unseen)
+    return Rows(numbers, coded, design.is_numeric, unseen, spread)
+
+
+def _spread(table: Table, design: Design, own: dict[str, str]) -> Array:
+    Z = code_rows(table, design, own)
+    for name, unseen in Z.unseen.items() if isinstance(Z, Rows) else ():
+        raise InputError(
+            f"{name!r} has {quoted(unseen.labels)}, which the fit has not seen, so sigma_by cannot size its noise."
+        )
+    require_room(len(table) * design.width, "The columns of sigma_by", "use fewer levels")
+    if not np.isfinite(found := Z @ np.eye(design.width)).all():
+        raise InputError(f"The columns of sigma_by, {quoted(design.columns)}, have a missing or infinite value.")
+    return found
 
 
 def response(table: Table, design: Design) -> tuple[Array, Array | None]:

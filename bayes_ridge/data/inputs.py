@@ -1,6 +1,7 @@
 """Check the user's arrays and frames once, and turn them into a dataset."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,7 @@ def prepare(
     precision: Any = None,
     like: Design | None = None,
     plan: Plan | None = None,
+    sigma_by: str | None = None,
 ) -> Dataset:
     """The rows as a dataset, less any of weight 0. A formula and a table may stand for X and y.
 
@@ -43,6 +45,8 @@ def prepare(
     X = X if is_frame(X) else _matrix(X)
     if 0 in X.shape:
         raise InputError(f"X is empty: its shape is {X.shape}. Give at least one row and one column.")
+    is_array = not is_frame(X)
+    X = _as_named(X) if is_array and (sigma_by or (like and like.spread)) else X
     table, vectors = Table.of(X) if is_frame(X) else None, {}
     for (name, value), computed in zip(given.items(), values, strict=True):
         if isinstance(value, str) and table and (has_formula or like):
@@ -69,9 +73,18 @@ def prepare(
     if not (like or plan):
         formula = Formula.of(text, table.names) if text else None
         census = Census.of(table, columns_to_judge(table.names, formula, given.values()))
-        plan = plan_for(census, formula).learned_from(table, weights[0])
+        spread = Formula.of(sigma_by, table.names, has_response=False) if sigma_by else None
+        plan = replace(plan_for(census, formula), sigma_by=spread).learned_from(table, weights[0])
         warn_of_left_out(plan.roles)
-    return from_table(table, like or plan, vectors.get("y"), *weights, target)
+    data = from_table(table, like or plan, vectors.get("y"), *weights, target)
+    return replace(data, design=replace(data.design, named=False)) if is_array and not like else data
+
+
+def _as_named(X: Array) -> Any:
+    """An array as a frame, for a formula to name its columns."""
+    import pandas as pd
+
+    return pd.DataFrame(X, columns=Design.unnamed(X.shape[1]).names, dtype=float)
 
 
 def as_frame(table: Any) -> Any:
@@ -158,10 +171,11 @@ def new_rows(X: Any, design: Design) -> Matrix:
     if by_label and set(design.columns) & set(map(str, X.index)):
         X = X.to_frame().T.infer_objects()  # one row of a frame
     if is_frame(X):
-        matrix = code_rows(Table.of(X), design)
+        matrix: Any = code_rows(Table.of(X), design)
     else:
         matrix = _matrix(X)
         matrix = _conform(matrix.T if np.ndim(X) == 1 and len(design.names) > 1 else matrix, design)
+        matrix = code_rows(Table.of(_as_named(matrix)), design) if design.spread else matrix
     require_finite(matrix, design)
     return matrix
 

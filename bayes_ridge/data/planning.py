@@ -9,7 +9,7 @@ import numpy as np
 from bayes_ridge.arrays import Array
 from bayes_ridge.data.coding import joined_labels
 from bayes_ridge.data.expressions import STATEFUL, Evaluator
-from bayes_ridge.data.roles import CATEGORIES, NUMBERS, Roles, predictors
+from bayes_ridge.data.roles import CATEGORIES, NUMBERS, Census, Roles, predictors
 from bayes_ridge.data.table import Table
 from bayes_ridge.errors import InputError
 from bayes_ridge.formulas.syntax import Node
@@ -26,11 +26,12 @@ class Plan:
     formula: Formula | None = None
     any_case: bool = False
     state: dict[str, Array] = field(default_factory=dict)
+    sigma_by: Formula | None = None
 
     @property
     def stateful(self) -> list[Node]:
         """The formula's calls that learn from a whole column."""
-        sides = [side for side in (self.formula.response, self.formula.right) if side] if self.formula else []
+        sides = [side for own in (self.formula, self.sigma_by) if own for side in (own.response, own.right) if side]
         return [node for side in sides for node in side.walk() if node.calls(*STATEFUL)]
 
     def learned_from(self, table: Table, counts: Array | None) -> "Plan":
@@ -40,6 +41,17 @@ class Plan:
         return replace(self, state=evaluator.state)
 
     def design(self, table: Table) -> Design:
+        if not self.sigma_by:
+            return self._design(table)
+        if self.sigma_by.has_dot or any(node.operators == ("|",) for node in self.sigma_by.right.walk()):
+            raise InputError("sigma_by takes named terms, and no effects by group. Write g in place of (1 | g).")
+        columns = self.sigma_by.columns
+        roles = Census.of(table, columns).roles(columns) | {
+            name: self.roles[name] for name in columns if self.roles.get(name) == CATEGORIES
+        }
+        return replace(self._design(table), spread=replace(self, roles=roles, formula=self.sigma_by)._design(table))
+
+    def _design(self, table: Table) -> Design:
         evaluator = Evaluator(table, {}, self.state)
         if not self.formula:
             used = predictors(self.roles)

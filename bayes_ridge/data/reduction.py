@@ -63,7 +63,7 @@ class Reduction:
     def of(cls, data: Dataset) -> "Reduction":
         X, rows = data.X, len(data.y)
         scatter = reduce_rows(dense_part(X), data.y, data.weights)
-        tally = _tally(X, data.y, data.weights, scatter.origin) if isinstance(X, Rows) else None
+        tally = _tally(X, data.y, data.weights, scatter.origin) if isinstance(X, Rows) and X.sparse.shape[1] else None
         cases = float(rows if data.counts is None else data.counts.sum())
         log_precision, variance = 0.0, cases
         if data.precision is not None:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from bayes_ridge.arrays import Array
-from bayes_ridge.model.model import Basis
+from bayes_ridge.model.model import Basis, Model
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,8 @@ class Rows:
     sparse: Any
     is_dense: Array
     unseen: dict[str, Unseen] = field(default_factory=dict)
+    spread: Array | None = None
+    """The features of `sigma_by`."""
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -36,7 +38,13 @@ class Rows:
 
     def __getitem__(self, rows: Any) -> "Rows":
         unseen = {name: Unseen(u.labels, u.values[rows]) for name, u in self.unseen.items()}
-        return Rows(self.dense[rows], self.sparse[rows], self.is_dense, unseen)
+        return Rows(
+            self.dense[rows],
+            self.sparse[rows],
+            self.is_dense,
+            unseen,
+            None if self.spread is None else self.spread[rows],
+        )
 
     def __matmul__(self, other: Any) -> Array:
         coded = self.sparse @ other[~self.is_dense]
@@ -59,6 +67,11 @@ def column(X: Matrix, feature: int) -> Array:
     return X @ (np.arange(X.shape[1]) == feature).astype(float) if isinstance(X, Rows) else X[:, feature]
 
 
+def spread_columns(model: Model, X: Any) -> Array | None:
+    """The columns that log σ is linear in, as its prior sees them."""
+    return model.spread.columns(X.spread) if model.spread else None
+
+
 def stack(parts: list[Any]) -> Matrix:
     if not isinstance(parts[0], Rows):
         return np.concatenate(parts)
@@ -70,7 +83,8 @@ def stack(parts: list[Any]) -> Matrix:
         own = [part.unseen.get(name, Unseen([], np.zeros((len(part), width)))) for part in parts]
         unseen[name] = Unseen(sorted({x for u in own for x in u.labels}), np.concatenate([u.values for u in own]))
     coded = sparse.vstack([part.sparse for part in parts], format="csr")
-    return Rows(np.concatenate([part.dense for part in parts]), coded, parts[0].is_dense, unseen)
+    spread = None if parts[0].spread is None else np.concatenate([part.spread for part in parts])
+    return Rows(np.concatenate([part.dense for part in parts]), coded, parts[0].is_dense, unseen, spread)
 
 
 @dataclass(frozen=True)
@@ -94,4 +108,4 @@ class Derived:
 
 def in_coordinates(X: Matrix, basis: Basis) -> Any:
     """X B, to be read a block of rows at a time."""
-    return X if basis.matrix is None else Derived(X, basis.rows, basis.matrix.shape[1])
+    return dense_part(X) if basis.matrix is None else Derived(X, basis.rows, basis.matrix.shape[1])

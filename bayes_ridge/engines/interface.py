@@ -1,14 +1,16 @@
 """All that results ask of an engine. Everything is in the user's units, by feature or by the name of a scale."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import numpy as np
 
 from bayes_ridge.arrays import Array
 from bayes_ridge.data.dataset import Dataset
+from bayes_ridge.data.reduction import Reduction
 from bayes_ridge.data.rows import Matrix
+from bayes_ridge.model.model import Model
 
 
 class Marginals(Protocol):
@@ -50,11 +52,13 @@ class ScaleSummary:
 
 @dataclass(frozen=True)
 class Draws:
-    """Draws along the first axis. `scales` has every one of the model's, fixed or not."""
+    """Draws along the first axis. `scales` has all the model's, fixed or not, and any 'nu', 'rho' and 'gamma'."""
 
     w: Array
     intercept: Array
     scales: dict[str, Array]
+    statistics: dict[str, Array] = field(default_factory=dict)
+    """A sampler's, if one made them."""
 
 
 @dataclass(frozen=True)
@@ -78,6 +82,8 @@ class LeaveOneOut:
     pit: Array
     fitted_log_density: Array
     leverage: Array
+    pareto_k: Array | None = None
+    """Where the densities come from importance sampling of draws."""
 
 
 class Engine(Protocol):
@@ -117,7 +123,13 @@ class Engine(Protocol):
     def scale(self, name: str, probabilities: Sequence[float] = ()) -> ScaleSummary:
         """One of the model's scales, or a group's λ."""
 
+    def noise_parameters(self) -> dict[str, Marginals]:
+        """ν, ρ and the slopes of log σ, by their names in a summary."""
+
     def draws(self, size: int, rng: np.random.Generator) -> Draws: ...
 
     def leave_one_out(self, data: Dataset) -> LeaveOneOut:
         """For the fitted rows, with the scales integrated out again for each."""
+
+
+type Solve = Callable[[Model, Reduction], Engine]

@@ -37,6 +37,7 @@ class Selection:
     ignore_case: bool = False
     formulas: tuple[Formula, ...] = ()
     """These stand for the target and the features."""
+    sigma_by: Formula | None = None
 
 
 class Scan:
@@ -64,6 +65,7 @@ class Scan:
             n for n in dict.fromkeys(insisted if chosen else names) if n in named or n not in (*self.extras, *drop)
         ]
         self.insisted = {*insisted} & {*self.candidates}
+        self.carried = s.sigma_by.columns if s.sigma_by else []
         self.roles: Roles = {}
         self.n_dropped, self._missing = 0, Counter[str]()
 
@@ -77,7 +79,10 @@ class Scan:
 
     def _pieces(self, used: Sequence[str] = ()) -> Iterator[Piece]:
         return self.file.pieces(
-            list(dict.fromkeys([*self.candidates, *self.extras])), {*self.extras, *self.numeric}, self.categorical, used
+            list(dict.fromkeys([*self.candidates, *self.extras, *self.carried])),
+            {*self.extras, *self.numeric},
+            self.categorical,
+            used,
         )
 
     def _census(self, batches: int | None) -> Census:
@@ -99,7 +104,7 @@ class Scan:
         self.roles, self.n_dropped, self._missing = self._roles(judged), 0, Counter()
         used = {name: role for name, role in self.roles.items() if role in (NUMBERS, CATEGORIES)}
         census, kept = Census({}, {}), 0
-        for piece in self._pieces([*used, *self.extras]):
+        for piece in self._pieces([*used, *self.extras, *self.carried]):
             census += Census.of(piece.table, self.candidates)
             if piece.progress == 1:
                 if self._roles(census) != self.roles:
@@ -107,7 +112,7 @@ class Scan:
                 self._require_plain_labels(census)
                 if not self.selection.formulas:
                     predictors(self.roles)
-            table = self._complete(piece.table, [*used, *self.extras])
+            table = self._complete(piece.table, [*used, *self.extras, *self.carried])
             self.progress(piece.progress)
             if len(table) and (used or self.selection.formulas):
                 kept += len(table)

@@ -173,6 +173,8 @@ class Design:
     response: Variable | None = None
     intercept: bool = True
     """False if the formula removes it."""
+    spread: "Design | None" = None
+    """The terms of `sigma_by`."""
     state: dict[str, Array] = field(default_factory=dict, compare=False)
     """The centres, scales, polynomials and knots that the formula's functions learned from the fitted rows."""
 
@@ -201,7 +203,7 @@ class Design:
             for node in numbers:
                 compared = {p.value for n in node.walk() if any(p.kind == "string" for p in n.parts) for p in n.parts}
                 found += [(name, name in compared) for name in node.columns]
-        return found
+        return found + (self.spread._reads if self.spread else [])
 
     @cached_property
     def columns(self) -> tuple[str, ...]:
@@ -266,6 +268,9 @@ class Design:
 
     def union(self, other: "Design") -> "Design":
         """The same predictors with the levels of both designs."""
+        if self.spread and other.spread and self.spread != other.spread:
+            spread = self.spread.union(other.spread)
+            return replace(self, spread=spread).union(replace(other, spread=spread))
         if self.terms == other.terms:
             return self
         if [(type(term), term.names) for term in self.terms] != [(type(term), term.names) for term in other.terms]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from bayes_ridge.arrays import Array
 from bayes_ridge.model.design import Design
+from bayes_ridge.model.noise import AR1, NU_PRIOR, Spread, StudentT
 from bayes_ridge.model.scales import Scale
 
 SHARED = "sigma0"
@@ -54,7 +55,9 @@ class Basis:
 
     def rows(self, X: Any) -> Any:
         """Rows of features as rows of coordinates: X B."""
-        return X if self.matrix is None else X @ self.matrix
+        if self.matrix is not None:
+            return X @ self.matrix
+        return X.dense if hasattr(X, "is_dense") else X
 
     def main_feature(self, width: int) -> Array:
         return np.arange(width) if self.owners is None else self.owners
@@ -88,6 +91,9 @@ class Model:
     centres: dict[str, tuple[float, ...]] = field(default_factory=dict)
     """For each centred interaction, by its features' label: the value that the prior sees each of its slopes about."""
     repeats_count_once: bool = False
+    noise: StudentT | AR1 | None = None
+    """None is independent and Normal."""
+    spread: Spread | None = None
 
     @property
     def sigma(self) -> Scale:
@@ -100,6 +106,25 @@ class Model:
     @property
     def learned(self) -> list[str]:
         return [name for name, scale in self.scales.items() if scale.learned]
+
+    @property
+    def is_gaussian(self) -> bool:
+        """Whether the reduction is all that the likelihood needs."""
+        return not (self.noise or self.spread)
+
+    @property
+    def learned_noise(self) -> list[str]:
+        learned = {"nu": self.noise == StudentT(), "rho": self.noise == AR1(), "gamma": bool(self.spread)}
+        return [name for name, is_learned in learned.items() if is_learned]
+
+    @property
+    def noise_text(self) -> str:
+        if isinstance(self.noise, StudentT):
+            nu = f"ν = {self.noise.nu:g}" if self.noise.nu else "ν ~ Gamma({:g}, rate {:g})".format(*NU_PRIOR)
+            text = f"Student-t noise ({nu}; σ is its scale, not its sd)"
+        else:
+            text = "AR(1) noise (ρ uniform; σ is its stationary sd)" if self.noise else "Normal noise"
+        return f"{text} with log σ linear in {self.design.spread.formula}" if self.design.spread else text
 
     @property
     def shrunk(self) -> list[str]:
@@ -141,7 +166,7 @@ class Model:
 
     def describe(self) -> str:
         intercept = "a flat intercept" if self.intercept else "no intercept"
-        return f"Normal noise, {intercept} and w ~ Normal(0, σ₀²) on {self.prior_units}; {self.priors}"
+        return f"{self.noise_text}, {intercept} and w ~ Normal(0, σ₀²) on {self.prior_units}; {self.priors}"
 
 
 def lam_name(sigma0_name: str) -> str:

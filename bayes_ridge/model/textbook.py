@@ -11,6 +11,7 @@ import pytensor.tensor as pt
 
 from bayes_ridge.arrays import Array
 from bayes_ridge.model.model import Model, variable_name
+from bayes_ridge.model.noise import AR1, NU_PRIOR, StudentT
 from bayes_ridge.model.scales import Scale
 
 
@@ -32,10 +33,23 @@ def textbook_model(model: Model, X: Any, y: Array, counts: Array | None, precisi
         w = _coefficients(model)
         mu = pm.Flat("intercept") + _product(X, w) if model.intercept else _product(X, w)
         sd = sigma if precision is None else sigma / np.sqrt(precision)
+        if model.spread and model.design.spread:
+            textbook.add_coord("sigma_by_feature", model.design.spread.features)
+            gamma = pm.Normal("sigma_by_coded", 0, 1, shape=model.spread.basis.shape[1])
+            slopes = pm.Deterministic("sigma_by", model.spread.basis @ gamma, dims="sigma_by_feature")
+            sd = sd * pt.exp(pm.Data("Z", X.spread - model.spread.centre) @ slopes)
+        if isinstance(model.noise, AR1):  # each row given the one before it
+            rho, sd = pm.Uniform("rho", -1, 1), sd * np.ones(len(y))
+            mu = mu[1:].inc(rho * sd[1:] / sd[:-1] * (np.array(y) - mu)[:-1])
+            sd = sd[1:].set(sd[1:] * pt.sqrt(1 - rho**2))
+        family, parameters = pm.Normal, {"mu": mu, "sigma": sd}
+        if isinstance(model.noise, StudentT):
+            nu = pm.Data("nu", np.array(model.noise.nu)) if model.noise.nu else pm.Gamma("nu", *NU_PRIOR)
+            family, parameters = pm.StudentT, parameters | {"nu": nu}
         if counts is None:
-            pm.Normal("y", mu, sd, observed=np.array(y), dims="row")
+            family("y", **parameters, observed=np.array(y), dims="row")
         else:
-            pm.Potential("y", np.array(counts) * pm.logp(pm.Normal.dist(mu, sd), np.array(y)))
+            pm.Potential("y", np.array(counts) * pm.logp(family.dist(**parameters), np.array(y)))
     return textbook
 
 
@@ -64,8 +78,8 @@ def _coefficients(model: Model) -> Any:
 
 
 def _product(X: Any, w: Any) -> Any:
-    if isinstance(X, np.ndarray):
-        return pm.Data("X", np.array(X, float), dims=("row", "feature")) @ w
+    if isinstance(X, np.ndarray) or X.is_dense.all():
+        return pm.Data("X", np.array(getattr(X, "dense", X), float), dims=("row", "feature")) @ w
     numbers = pm.Data("X", np.array(X.dense, float), dims=("row", "number"))
     return numbers @ w[np.flatnonzero(X.is_dense)] + _sparse_product(X.sparse, w[np.flatnonzero(~X.is_dense)])
 

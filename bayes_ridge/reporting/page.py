@@ -9,7 +9,7 @@ import jinja2
 import numpy as np
 
 from bayes_ridge.api.fitting import fit_dataset, rows_of
-from bayes_ridge.api.options import Options, Sigma, Sigma0
+from bayes_ridge.api.options import Noise, Options, Sigma, Sigma0
 from bayes_ridge.arguments import tail_probabilities
 from bayes_ridge.data import inputs
 from bayes_ridge.data.dataset import Dataset
@@ -37,6 +37,9 @@ def report(
     standardize: bool | None = None,
     sample_weight: Any = None,
     precision: Any = None,
+    noise: Noise = None,
+    sigma_by: str | None = None,
+    seed: Any = 0,
     X_new: Any = None,
     prob: float = 0.95,
     verify: bool = False,
@@ -52,10 +55,17 @@ def report(
     verify : bool
         Whether to add the cross-check against PyMC.
     """
-    options = Options.of(sigma, sigma0, fit_intercept, standardize)
-    data = inputs.prepare(X, y, sample_weight, precision)
+    options = Options.of(sigma, sigma0, fit_intercept, standardize, noise, sigma_by, seed)
+    data = inputs.prepare(X, y, sample_weight, precision, sigma_by=sigma_by)
     rows = None if X_new is None else inputs.new_rows(X_new, data.design)
-    given = {"sigma": sigma, "sigma0": sigma0, "standardize": standardize}
+    given = {
+        "sigma": sigma,
+        "sigma0": sigma0,
+        "standardize": standardize,
+        "noise": noise,
+        "sigma_by": sigma_by,
+        "seed": seed or None,
+    }
     given |= {"fit_intercept": None if fit_intercept else False, "verify": verify or None}
     arguments = [f"{name}={value!r}" for name, value in given.items() if value is not None]
     arguments += [
@@ -65,9 +75,9 @@ def report(
     ]
     rows_given = [repr(X), "table"] if isinstance(X, str) else ["X", "y"]
     command = f"br.report({', '.join([*rows_given, repr(Path(path).name), *arguments, f'{prob=}'])})"
-    command = re.sub(r"(?<=[= ])Half", "br.Half", re.sub(r"(?<=[= ])inf\b", "float('inf')", command)).replace(
-        "Ellipsis:", "...:"
-    )
+    command = re.sub(
+        r"(?<=[= ])(?=Half|StudentT|AR1)", "br.", re.sub(r"(?<=[= ])inf\b", "float('inf')", command)
+    ).replace("Ellipsis:", "...:")
     new = None if rows is None else NewRows(rows, np.arange(1, len(rows) + 1), np.ones(len(rows), bool))
     with progress("Fitting") as stage:
         write_report(data, options, path, new, prob, verify, command, stage)

@@ -93,6 +93,10 @@ def sensitivity(a: Analysis) -> tuple[Finding, Table]:
     """Refit with each prior narrower and wider. A fixed σ₀ is w's prior, so it is varied too."""
     model, ours, rows, worst = a.fit.model, a.fit.coefficients, [], 0.0
     width = np.where(ours.sd > 0, ours.sd, np.inf)
+    if not model.is_gaussian:
+        return Finding(
+            "Sensitivity to the priors", "It is not tried for a sampled model. ArviZ's psense can test it."
+        ), Table([], [])
     groups = [name for name in model.sigma0_names if model.scales[name].proper]
     for what, names in (("σ", ["sigma"] if model.sigma.learned and model.sigma.proper else []), ("σ₀", groups)):
         what = f"every {what}" if names[1:] else what

@@ -89,7 +89,7 @@ class Fit:
         for name in ["sigma", *(name for own in self.model.sigma0_names for name in (own, lam_name(own)))]:
             scale = self.engine.scale(name, [0.5, *tail_probabilities(prob)])
             found[name] = Estimate(scale.mean, scale.sd, *scale.quantiles.tolist())
-        return found
+        return found | {name: estimates(own, prob)[0] for name, own in self.engine.noise_parameters().items()}
 
     def predict(self, X: Matrix, prob: float | None, noise: Array | None = None) -> dict[str, Array]:
         """The mean response and a new observation at each row, with intervals unless `prob` is None.

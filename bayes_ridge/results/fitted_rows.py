@@ -1,5 +1,6 @@
 """The rows that a posterior was fitted to, handed back by the user for leave-one-out or predictive checks."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,12 +11,14 @@ from bayes_ridge.data.dataset import Dataset
 from bayes_ridge.data.inputs import prepare, reduce_dataset
 from bayes_ridge.data.reduction import Reduction
 from bayes_ridge.data.table import Table, is_frame
-from bayes_ridge.errors import InputError
+from bayes_ridge.errors import InputError, quoted, warn
 from bayes_ridge.model.model import Model
 from bayes_ridge.results.fit import Fit, unseen_notes
 
 if TYPE_CHECKING:
     from arviz_stats.utils import ELPDDataLOO
+
+_GOOD_K = 0.7
 
 
 def fitted_rows(fit: Fit, X: Any, y: Any, sample_weight: Any, precision: Any) -> Dataset:
@@ -66,7 +69,7 @@ def each_case(data: Dataset) -> Array:
 
 
 def elpd_data(fit: Fit, data: Dataset) -> "ELPDDataLOO":
-    """Leave-one-out densities of the observed values, in the container of `az.loo`. It has no draws and no Pareto k."""
+    """Leave-one-out densities of the observed values, in the container of `az.loo`. Only PSIS has Pareto k."""
     import xarray as xr
     from arviz_stats.utils import ELPDDataLOO
 
@@ -77,7 +80,7 @@ def elpd_data(fit: Fit, data: Dataset) -> "ELPDDataLOO":
         )
     rows, loo = each_case(data), fit.engine.leave_one_out(data)
     pointwise, optimism = (loo.log_density + data.log_jacobian)[rows], (loo.fitted_log_density - loo.log_density)[rows]
-    return ELPDDataLOO(
+    result = ELPDDataLOO(
         elpd=float(pointwise.sum()),
         se=float(np.sqrt(len(rows) * pointwise.var())),
         p=float(optimism.sum()),
@@ -88,3 +91,9 @@ def elpd_data(fit: Fit, data: Dataset) -> "ELPDDataLOO":
         good_k=None,
         elpd_i=xr.DataArray(pointwise, coords={"row": np.arange(len(rows))}, name="elpd_i"),
     )
+    if loo.pareto_k is None:
+        return result
+    if (high := loo.pareto_k > _GOOD_K).any():
+        warn(f"PSIS leave-one-out is unreliable (Pareto k > {_GOOD_K}) at {data.place} {quoted(data.row_lines[high])}.")
+    pareto_k, draws = xr.DataArray(loo.pareto_k[rows], coords=result.elpd_i.coords), len(fit.engine.state["w"])
+    return replace(result, n_samples=draws, warning=bool(high.any()), good_k=_GOOD_K, pareto_k=pareto_k)

@@ -145,7 +145,10 @@ class Posterior:
         return pd.DataFrame(found, index=X.index if is_pandas(X) else None, copy=False)
 
     def loo(self, X: Any, y: Any = None, sample_weight: Any = None, precision: Any = None) -> "ELPDDataLOO":
-        """Leave-one-out cross-validation on the fitted rows, with priors and scaling held fixed."""
+        """Leave-one-out cross-validation on the fitted rows, with priors and scaling held fixed.
+
+        For a fit that NUTS made, it is ArviZ's PSIS, and has `pareto_k`.
+        """
         data = fitted_rows(self._fit, X, y, sample_weight, precision)
         return elpd_data(self._fit, data)
 
@@ -162,6 +165,8 @@ class Posterior:
         precision: Any = None,
     ) -> "xr.DataTree":
         """Draws for ArviZ: independent ones if `method` is "exact", or "nuts" on the PyMC model.
+
+        A fit that NUTS made returns its own draws, by either method.
 
         Given the fitted X and y, the result also has the observed data, log likelihood, log prior, and the
         prior and predictive groups.

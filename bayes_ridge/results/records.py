@@ -14,6 +14,7 @@ from bayes_ridge.data.reduction import Reduction, Tally
 from bayes_ridge.data.scatter import Scatter
 from bayes_ridge.model.design import Category, Computed, Design, Factor, Numbers, Smooth, Variable
 from bayes_ridge.model.model import Basis, Model
+from bayes_ridge.model.noise import AR1, Spread, StudentT
 from bayes_ridge.model.priors import PRIORS
 from bayes_ridge.model.scales import Fixed, Flat, Learned
 
@@ -23,6 +24,7 @@ _TYPES: dict[str, Any] = {
         *(Model, Basis, Design, Numbers, Computed, Smooth, Category, Variable, Factor),
         *(Fixed, Flat, Learned, *PRIORS),
         *(Reduction, Scatter, Tally),
+        *(StudentT, AR1, Spread),
     )
 }
 

@@ -65,6 +65,8 @@ def digest(fit: Fit, prob: float = 0.95) -> Digest:
     )
     remarks = [f"Not listed: {counts}. summary() and the JSON have them."] if counts else []
     remarks.append(f"Effects are on {model.target}, in the data's units. sigma0 and lam refer to {model.prior_units}.")
+    if not model.is_gaussian:
+        remarks.append(f"{model.noise_text}, sampled by NUTS.")
     if fit.engine.error:
         remarks.append(f"The Monte Carlo error of a mean is at most about {number(fit.engine.error, 1)} sd.")
     priors = f"; {model.priors}" if len(model.scales) == 2 else ""

@@ -51,6 +51,23 @@ class FastForm:
         return *((type(scale), type(scale.given)) for scale in scales), S.intercept, self.is_spectral and S.rank < S.p
 
     @property
+    def outputs(self) -> dict[str, int]:
+        """The variables to keep of each draw, and their sizes."""
+        model = self.guide.model
+        return {"v": len(model.unit), "intercept": 1} | {f"scale{k}": 1 for k in range(len(model.scales))}
+
+    @property
+    def start(self) -> dict[str, Array]:
+        """A central value of each free variable."""
+        model = self.guide.model
+        start = {"z": np.zeros(len(model.unit))} | ({"level": np.zeros(())} if model.intercept else {})
+        for name in model.learned:
+            start[f"scale{list(model.scales).index(name)}_x"] = np.array(
+                math.asinh(self.typical[name] / self.knee(name))
+            )
+        return start
+
+    @property
     def data(self) -> dict[str, Array]:
         S, model = self.guide.spectrum, self.guide.model
         scatter = self.reduction.under(model.basis).factor_about(model.intercept)
@@ -61,6 +78,7 @@ class FastForm:
             "centre": S.centre,
             "unit": model.unit,
             "member": member,
+            "size": len(self.start["z"]),
         }
         if self.is_spectral:
             data |= {"guide_unit": S.unit, "V": S.V, "s": S.s, "c": S.c}
@@ -82,25 +100,30 @@ class FastForm:
             shrunk = d["member"].sum(axis=1)
             prior_sd = d["member"] @ pt.stack(sigma0s) + (1 - shrunk) if sigma0s else 1 - shrunk
 
-            z = pm.Flat("z", shape=(d["unit"].shape[0],))
+            free = pm.Flat("z", shape=(d["size"].astype(int),))
+            z, spare = free[: d["unit"].shape[0]], free[d["unit"].shape[0] :]
             if self.is_spectral:
                 v, jacobian = _by_spectrum(z, d, sigma, sigma0s[0] if sigma0s else math.inf, self.guide.spectrum)
             else:
                 v, jacobian = _by_cholesky(z, d, sigma, prior_sd, shrunk)
             v = pm.Deterministic("v", v)
-
-            misfit = pt.sum(((d["f"] - d["F"] @ v) / sigma) ** 2)
-            if model.intercept:
-                level, sd = pm.Flat("level"), sigma / pt.sqrt(d["weight"])  # the fit at the mean row, in sds from ȳ
-                pm.Deterministic("intercept", d["centre"][-1] - d["centre"][:-1] @ v + sd * level)
-                misfit, jacobian = misfit + level**2, jacobian + pt.log(sd)
             if sigma0s:
                 pm.Potential("prior", shrunk @ pm.logp(pm.Normal.dist(0, prior_sd / d["unit"]), v))
-            pm.Potential(
-                "likelihood", 0.5 * (d["log_precision"] - misfit) - d["cases"] * pt.log(sigma * np.sqrt(2 * np.pi))
-            )
+            jacobian += self.likelihood(d, v, sigma, spare)
             pm.Potential("jacobian", jacobian + sum(stretch for _, stretch in found.values()))
         return fast
+
+    def likelihood(self, d: dict[str, Any], v: Any, sigma: Any, spare: Any) -> Any:
+        """Add the intercept and the likelihood to the model, and return the log Jacobian of their coordinates."""
+        misfit, jacobian = pt.sum(((d["f"] - d["F"] @ v) / sigma) ** 2), 0
+        if self.guide.model.intercept:
+            level, sd = pm.Flat("level"), sigma / pt.sqrt(d["weight"])  # the fit at the mean row, in sds from ȳ
+            pm.Deterministic("intercept", d["centre"][-1] - d["centre"][:-1] @ v + sd * level)
+            misfit, jacobian = misfit + level**2, pt.log(sd)
+        pm.Potential(
+            "likelihood", 0.5 * (d["log_precision"] - misfit) - d["cases"] * pt.log(sigma * np.sqrt(2 * np.pi))
+        )
+        return jacobian
 
     def easy_direction(self) -> Array:
         """A direction in z that the data never touch, if there is one: rounding cannot leak into it from others."""
@@ -111,11 +134,12 @@ class FastForm:
         direction = (np.arange(S.p) == j) - S.V @ S.V[j]
         return direction / np.linalg.norm(direction)
 
-    def origin(self) -> Array:
-        """The z at which w = 0, for fixed scales."""
-        S, lam = self.guide.spectrum, self.guide.lam
-        seen = -S.solution(lam) * np.sqrt(S.precision(lam)) / self.guide.sigma
-        return S.V @ seen if S.rank < S.p else seen
+    def at(self, v: Array) -> Array:
+        """The z of some coordinates, for fixed scales."""
+        S, lam, sigma = self.guide.spectrum, self.guide.lam, self.guide.sigma
+        along = (v * S.unit) @ S.V
+        seen = (along - S.solution(lam)) * np.sqrt(S.precision(lam)) / sigma
+        return S.V @ seen + (v * S.unit - S.V @ along) * math.sqrt(lam) / sigma if S.rank < S.p else seen
 
 
 def _by_spectrum(z: Any, d: dict[str, Any], sigma: Any, sigma0: Any, S: Spectrum) -> tuple[Any, Any]:

@@ -161,6 +161,9 @@ class ExactEngine:
         quantiles = self.lattice.quantiles(kind, np.array(probabilities)) if probabilities else np.empty(0)
         return ScaleSummary(factor * mean, factor * sd, factor * self.lattice.typical(kind), factor * quantiles)
 
+    def noise_parameters(self) -> dict[str, Marginals]:
+        return {}
+
     def draws(self, size: int, rng: np.random.Generator) -> Draws:
         found = draw_posterior(self.lattice, size, rng)
         v, intercept, sigma = found.w, found.intercept, found.scales["sigma"]

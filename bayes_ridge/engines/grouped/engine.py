@@ -190,6 +190,9 @@ class GroupedEngine:
             summary, mean=summary.mean if moments > 1 else math.inf, sd=summary.sd if moments > 2 else math.inf
         )
 
+    def noise_parameters(self) -> dict[str, Marginals]:
+        return {}
+
     def draws(self, size: int, rng: np.random.Generator) -> Draws:
         """Where each value of the scales is dear, several draws share one."""
         system, (scales, weight) = self.system, self._cloud
