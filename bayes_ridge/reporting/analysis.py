@@ -19,12 +19,21 @@ FALSE_ALARM = 0.002
 
 
 @dataclass(frozen=True)
+class Remedy:
+    """What to do about a warning, and the command or call that does it, if there is one."""
+
+    text: str
+    command: str = ""
+
+
+@dataclass(frozen=True)
 class Finding:
     """One check in words. `gist` is set if it is a warning, and is repeated at the top of the page."""
 
     title: str
     text: str
     gist: str = ""
+    remedies: tuple[Remedy, ...] = ()
 
 
 @dataclass(frozen=True)
