@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     import xarray as xr
     from arviz_stats.utils import ELPDDataLOO
 
+    from bayes_ridge.reporting.review import Review
+
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Posterior:
@@ -151,6 +153,12 @@ class Posterior:
         """
         data = fitted_rows(self._fit, X, y, sample_weight, precision)
         return elpd_data(self._fit, data)
+
+    def check(self, X: Any, y: Any = None, sample_weight: Any = None, precision: Any = None) -> "Review":
+        """The report's findings on the fitted rows, which are given as to `loo`, with a remedy for each warning."""
+        from bayes_ridge.reporting.review import check
+
+        return check(self._fit, fitted_rows(self._fit, X, y, sample_weight, precision), X, y)
 
     def sample(
         self,
