@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from bayes_ridge.verification.procedure import check_draws, verify
     from bayes_ridge.verification.results import Check, DrawsVerdict, Verification, VerificationError
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _HOMES = {
     "api.closed_form": ("RidgePath", "RidgeSolution", "ridge", "ridge_path"),

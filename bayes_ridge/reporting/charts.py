@@ -1,6 +1,7 @@
-"""Charts as lists of marks in percentages of the frame, which the template draws as SVG.
+"""Charts as marks in the data's coordinates, which the page draws as SVG and `drawing` with Matplotlib.
 
-The browser then sets every label itself, at its normal size on any screen and in any script.
+The page takes them in percentages of the frame. The browser then sets every label itself, at its normal size on any
+screen and in any script.
 """
 
 import math
@@ -34,6 +35,14 @@ class Axis:
     def place(self, values: Any) -> Any:
         return np.round(100 * np.clip((np.asarray(values) - self.lo) / (self.hi - self.lo), 0, 1), 2).tolist()
 
+    def value_at(self, places: Any) -> Array:
+        """The inverse of `place`, to a ten-thousandth of the axis."""
+        return self.lo + np.asarray(places) / 100 * (self.hi - self.lo)
+
+    def shown(self, values: Any) -> Any:
+        """The values as a reader knows them, which on a log axis is not as they are held."""
+        return 10.0 ** np.asarray(values) if self.log else np.asarray(values)
+
     @property
     def ticks(self) -> list[tuple[float, str]]:
         rough = (self.hi - self.lo) / 6
@@ -44,6 +53,16 @@ class Axis:
 
 
 @dataclass(frozen=True)
+class Mark:
+    """A line through the points, or the area inside it if `filled`."""
+
+    x: Array
+    y: Array
+    style: str
+    filled: bool = False
+
+
+@dataclass(frozen=True)
 class Chart:
     """`key` pairs the style of a mark with its meaning."""
 
@@ -51,20 +70,31 @@ class Chart:
     y: Axis
     caption: str
     key: list[tuple[str, str]] = field(default_factory=list)
-    shapes: list[tuple[str, str, str]] = field(default_factory=list)
-    dots: list[tuple[float, float]] = field(default_factory=list)
+    marks: list[Mark] = field(default_factory=list)
+    scatter: list[tuple[float, float]] = field(default_factory=list)
 
     def line(self, x: Any, y: Any, style: str) -> None:
-        self.shapes.append(("polyline", style, self._path(x, y)))
+        self.marks.append(Mark(np.array(x), np.array(y), style))
 
     def band(self, x: Any, lower: Any, upper: Any, style: str) -> None:
-        self.shapes.append(("polygon", style, self._path(np.append(x, x[::-1]), np.append(lower, upper[::-1]))))
+        self.marks.append(Mark(np.append(x, x[::-1]), np.append(lower, upper[::-1]), style, filled=True))
 
     def points(self, x: Array, y: Array) -> None:
-        self.dots.extend((a, round(100 - b, 2)) for a, b in zip(self.x.place(x), self.y.place(y), strict=True))
+        self.scatter.extend(zip(x, y, strict=True))
 
-    def _path(self, x: Any, y: Any) -> str:
-        return " ".join(f"{a},{100 - b:.2f}" for a, b in zip(self.x.place(x), self.y.place(y), strict=True))
+    @property
+    def shapes(self) -> list[tuple[str, str, str]]:
+        """For the page: each mark's SVG element, style and points."""
+        return [("polygon" if mark.filled else "polyline", mark.style, self._path(mark)) for mark in self.marks]
+
+    @property
+    def dots(self) -> list[tuple[float, float]]:
+        """For the page: each point's distance from the left and from the top."""
+        x, y = np.reshape(self.scatter, (-1, 2)).T
+        return [(a, round(100 - b, 2)) for a, b in zip(self.x.place(x), self.y.place(y), strict=True)]
+
+    def _path(self, mark: Mark) -> str:
+        return " ".join(f"{a},{100 - b:.2f}" for a, b in zip(self.x.place(mark.x), self.y.place(mark.y), strict=True))
 
 
 def some_rows(n: int) -> tuple[Array, str]:

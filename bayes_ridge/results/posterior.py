@@ -1,6 +1,5 @@
 """The posterior that `fit` returns."""
 
-import html
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any
@@ -9,6 +8,7 @@ import numpy as np
 
 from bayes_ridge.arguments import count, generator, require_room
 from bayes_ridge.arrays import Array, frozen
+from bayes_ridge.data.dataset import Dataset
 from bayes_ridge.data.inputs import new_noise, new_rows
 from bayes_ridge.data.lazy import in_memory
 from bayes_ridge.data.table import is_pandas
@@ -19,15 +19,19 @@ from bayes_ridge.output import Destination
 from bayes_ridge.results.differences import differences
 from bayes_ridge.results.fit import Estimate, Fit, estimates, unseen_notes
 from bayes_ridge.results.fitted_rows import elpd_data, fitted_rows
+from bayes_ridge.results.sections import as_html
 from bayes_ridge.results.storage import write_fit
-from bayes_ridge.results.text import describe, summary_rows
+from bayes_ridge.results.text import describe, digest, summary_rows
 
 if TYPE_CHECKING:
     import pandas as pd
     import xarray as xr
     from arviz_stats.utils import ELPDDataLOO
+    from matplotlib.figure import Figure
 
     from bayes_ridge.reporting.review import Review
+
+_MOST_ROWS = 40
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -160,6 +164,26 @@ class Posterior:
 
         return check(self._fit, fitted_rows(self._fit, X, y, sample_weight, precision), X, y)
 
+    def plot(
+        self,
+        kind: str = "effects",
+        X: Any = None,
+        y: Any = None,
+        sample_weight: Any = None,
+        precision: Any = None,
+        *,
+        prob: float = 0.95,
+    ) -> "Figure":
+        """One of the report's charts, as a Matplotlib figure.
+
+        "effects" and "ridge_trace" come from the fit alone. The checks, "predicted", "residuals", "quantiles" and
+        "distribution", need the fitted rows, which are given as to `loo`.
+        """
+        from bayes_ridge.reporting.figures import posterior_figure, require_kind
+
+        require_kind(kind)
+        return posterior_figure(self._fit, kind, self._rows_if_given(X, y, sample_weight, precision), prob)
+
     def sample(
         self,
         draws: int = 1000,
@@ -183,20 +207,23 @@ class Posterior:
 
         if method not in ("exact", "nuts"):
             raise InputError(f"method must be 'exact' or 'nuts', got {method!r}.")
-        if X is None and not (y is None and sample_weight is None and precision is None):
-            raise InputError("Give both X and y, the fitted rows, or neither.")
-        data = None if X is None else fitted_rows(self._fit, X, y, sample_weight, precision)
+        data = self._rows_if_given(X, y, sample_weight, precision)
         return sample(self._fit, count("draws", draws), count("chains", chains), method, generator(seed), data)
 
     def save(self, path: Destination) -> None:
         """Write the fit as netCDF, whole or not at all. `load` reads it."""
         write_fit(self._fit, path)
 
+    def _rows_if_given(self, X: Any, y: Any, sample_weight: Any, precision: Any) -> Dataset | None:
+        if X is None and not (y is None and sample_weight is None and precision is None):
+            raise InputError("Give both X and y, the fitted rows, or neither.")
+        return None if X is None else fitted_rows(self._fit, X, y, sample_weight, precision)
+
     def __repr__(self) -> str:
-        return describe(self._fit, most=40)
+        return describe(self._fit, most=_MOST_ROWS)
 
     def _repr_html_(self) -> str:
-        return f"<pre>{html.escape(repr(self))}</pre>"
+        return as_html(digest(self._fit).sections(_MOST_ROWS))
 
 
 def _frame(rows: Iterable[tuple[str, Estimate]]) -> "pd.DataFrame":

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayes_ridge.arguments import tail_probabilities
-from bayes_ridge.display import counted, number, plain, table
+from bayes_ridge.display import counted, number, plain
 from bayes_ridge.model.design import Smooth
 from bayes_ridge.model.model import lam_name
 from bayes_ridge.results.differences import differences, has_differences, weighted_sums
 from bayes_ridge.results.fit import Estimate, Fit, estimates
+from bayes_ridge.results.sections import Cells, Section, as_text
 
 _MOST_LEVELS, _MOST_DIFFERENCES = 6, 24
 
@@ -21,6 +22,10 @@ class Digest:
     title: str
     tables: list[tuple[list[str], list[list[str]]]]
     remarks: list[str]
+
+    def sections(self, most: int | None = None) -> list[Section]:
+        tables = (Cells(header, rows, most) for header, rows in self.tables)
+        return [plain(self.title), *tables, "\n".join(map(plain, self.remarks))]
 
 
 def summary_rows(fit: Fit, prob: float) -> list[tuple[str, Estimate]]:
@@ -76,6 +81,4 @@ def digest(fit: Fit, prob: float = 0.95) -> Digest:
 
 def describe(fit: Fit, prob: float = 0.95, most: int | None = None) -> str:
     """The digest, with each table cut to `most` rows."""
-    found = digest(fit, prob)
-    tables = (table(header, rows, most) for header, rows in found.tables)
-    return "\n\n".join([plain(found.title), *tables, "\n".join(map(plain, found.remarks))])
+    return as_text(digest(fit, prob).sections(most))

@@ -1,6 +1,5 @@
 """What a verification returns."""
 
-import html
 import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -10,10 +9,12 @@ import numpy as np
 
 from bayes_ridge.arrays import Array
 from bayes_ridge.display import json_ready, number, plain, table
+from bayes_ridge.results.sections import Cells, Section, as_html, as_text
 
 if TYPE_CHECKING:
     import pandas as pd
     import xarray as xr
+    from matplotlib.figure import Figure
 
 _MOST_ROWS = 24
 
@@ -91,8 +92,14 @@ class _Verdict:
             {"verdict": self.verdict, "model": self.model, "checks": checks, "detectable": self.detectable}
         )
 
+    def _sections(self) -> list[Section]:
+        return [Cells(*check_cells(self.checks)), f"The model assumed: {plain(self.model)}.\n{self.conclusion}"]
+
+    def __repr__(self) -> str:
+        return as_text(self._sections())
+
     def _repr_html_(self) -> str:
-        return f"<pre>{html.escape(repr(self))}</pre>"
+        return as_html(self._sections())
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -106,15 +113,15 @@ class DrawsVerdict(_Verdict):
         between whitened directions; and `lam`, relative, if both scales are fixed.
     """
 
-    def __repr__(self) -> str:
+    def _sections(self) -> list[Section]:
         d = self.detectable
         lam = f", an error of {_share(d['lam'])} in λ" if "lam" in d else ""
-        return (
-            f"{table(*check_cells(self.checks))}\n\n"
+        power = (
             f"These draws could have shown a shift of {number(d['mean'], 2)} sd, an "
             f"error of {_share(d['sd'])} in an sd{lam}, or a stray correlation of {number(d['correlation'], 2)}."
-            f"\n\nThe model assumed: {plain(self.model)}.\n{self.conclusion}"
         )
+        checks, conclusion = super()._sections()
+        return [checks, power, conclusion]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -162,7 +169,13 @@ class Verification(_Verdict):
             "sigma": self.sigma, "sigma0": self.sigma0, "prior_units": self.prior_units,
         })  # fmt: skip
 
-    def __repr__(self) -> str:
+    def plot(self) -> "Figure":
+        """A Matplotlib figure of `map` and `draws_mean`, each against `closed_form`."""
+        from bayes_ridge.reporting.figures import verification_figure
+
+        return verification_figure(self)
+
+    def _sections(self) -> list[Section]:
         learned = "" if self.idata is self.idata_fixed else " (learned scales are at their posterior medians)"
         answers = (
             [f"w[{name}]", number(a, 10), number(b, 10), number(c, 4)]
@@ -195,19 +208,19 @@ class Verification(_Verdict):
             ]
             for c in self.controls
         )
-        sections = [
+        some = f" (the first {shown} coefficients)" if shown < len(self.feature_names) else ""
+        summary = summary_cells(arviz_summary(self.idata, 0.95, range(shown)))
+        sections: list[Section] = [
             f"σ = {self.sigma:.6g} and σ₀ = {self.sigma0:.6g}{learned}.\nσ₀ and λ refer to {plain(self.prior_units)}.",
-            table(["", "closed form", "find_MAP", "NUTS mean"], answers, _MOST_ROWS),
-            "ArviZ's summary of the NUTS draws"
-            + (f" (the first {shown} coefficients)" if shown < len(self.feature_names) else "")
-            + f"\n{table(*summary_cells(arviz_summary(self.idata, 0.95, range(shown))))}",
-            table(["λ", "value", "smallest error it could show"], recovered),
-            table(["λ by group", "claimed", "from the MAP", "from the draws"], groups) if self.groups else "",
-            table(["Wrong penalty", "value", "MAP", "draws"], controls) if self.controls else "",
-            table(*check_cells(self.checks)),
-            f"The model assumed: {plain(self.model)}.\n{self.conclusion}",
+            Cells(["", "closed form", "find_MAP", "NUTS mean"], list(answers), _MOST_ROWS),
+            Cells(*summary, caption=f"ArviZ's summary of the NUTS draws{some}"),
+            Cells(["λ", "value", "smallest error it could show"], recovered),
         ]
-        return "\n\n".join(filter(None, sections))
+        if self.groups:
+            sections.append(Cells(["λ by group", "claimed", "from the MAP", "from the draws"], list(groups)))
+        if self.controls:
+            sections.append(Cells(["Wrong penalty", "value", "MAP", "draws"], list(controls)))
+        return [*sections, *super()._sections()]
 
 
 def check_cells(checks: Sequence[Check]) -> tuple[list[str], list[list[str]]]:
