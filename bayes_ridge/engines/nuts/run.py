@@ -60,7 +60,7 @@ def _problem(values: dict[str, Array], statistics: dict[str, Array]) -> str | No
         return f"{count} of its steps diverged"
     for name, own in values.items():
         series = own.reshape(CHAINS, len(own) // CHAINS, -1)
-        series = series[..., np.ptp(series, axis=(0, 1)) > 0]
+        series = series[..., (series != series[0, 0]).any(axis=(0, 1))]
         if series.size:
             axes = {"chain_axis": 0, "draw_axis": 1}
             ess = min(
