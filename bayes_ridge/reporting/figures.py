@@ -38,11 +38,11 @@ def require_kind(kind: object) -> None:
 
 
 def posterior_figure(fit: Fit, kind: str, data: Dataset | None, prob: float) -> Figure:
-    """One of the report's charts. Only the checks need `data`, the fitted rows."""
+    """One of the report's charts. All but the ridge trace need `data`, the fitted rows."""
     tail_probabilities(prob)
     if not len(fit.model.unit):
         raise InputError("No predictor varies, so there is nothing to plot. Add one that does.")
-    if data is None and kind in _CHECKS:
+    if data is None and kind != "ridge_trace":
         raise InputError(f"This chart needs the fitted rows: plot({kind!r}, X, y), or plot({kind!r}, table).")
     a = Analysis(_no_rows(fit) if data is None else data, fit, float(prob))
     if kind in _CHECKS:
@@ -51,7 +51,7 @@ def posterior_figure(fit: Fit, kind: str, data: Dataset | None, prob: float) -> 
         return _effects(a)
     if (trace := ridge_trace(a)) is None:
         why = "nothing is shrunk" if a.ridge else "it has too many levels"
-        raise InputError(f"This fit has no ridge trace, since {why}. plot('effects') shows its effects.")
+        raise InputError(f"This fit has no ridge trace, since {why}. Plot its 'effects' instead.")
     return draw(trace)
 
 
@@ -62,10 +62,12 @@ def _no_rows(fit: Fit) -> Dataset:
 
 def _effects(a: Analysis) -> Figure:
     section = effects_section(a)
-    axis = section["axis"]
-    rows = [(name, *axis.value_at(places), clear) for name, *places, clear in section["forest"]]
-    caption = f"Means and {a.percent} intervals of the largest effects. A hollow point's interval includes zero."
-    return draw_forest(rows, replace(axis, label=f"{axis.label} per sd of the predictor"), caption)
+    axis, forest = section["axis"], section["forest"]
+    if not forest:
+        raise InputError("This model has only curves, groups or interactions, and no single effects. See its report.")
+    rows = [(name, *axis.value_at([mean, lower, upper]), clear) for name, mean, lower, upper, clear, *_ in forest]
+    caption = f"Means and {a.percent} intervals of the leading effects. A hollow point's interval includes zero."
+    return draw_forest(rows, axis, caption)
 
 
 def verification_figure(v: "Verification") -> Figure:

@@ -166,7 +166,7 @@ class Posterior:
 
     def plot(
         self,
-        kind: str = "effects",
+        kind: str,
         X: Any = None,
         y: Any = None,
         sample_weight: Any = None,
@@ -176,7 +176,7 @@ class Posterior:
     ) -> "Figure":
         """One of the report's charts, as a Matplotlib figure.
 
-        "effects" and "ridge_trace" come from the fit alone. The checks, "predicted", "residuals", "quantiles" and
+        "ridge_trace" comes from the fit alone. "effects" and the checks, "predicted", "residuals", "quantiles" and
         "distribution", need the fitted rows, which are given as to `loo`.
         """
         from bayes_ridge.reporting.figures import posterior_figure, require_kind

@@ -67,8 +67,8 @@ def test_the_page_gets_marks_in_percentages_of_the_frame():
     ]
 
 
-def test_effects_are_per_sd_and_need_no_rows(post):
-    axes = post.plot(prob=0.8).axes[0]
+def test_effects_are_per_sd(post):
+    axes = post.plot("effects", X, y, prob=0.8).axes[0]
     (w, _, sd), spread = solved(X, y), X.std(ddof=0).to_numpy()
     intervals, means = axes.lines[1::2], axes.lines[2::2]
     assert [label.get_text() for label in axes.get_yticklabels()] == NAMES
@@ -103,12 +103,14 @@ def test_dollar_signs_are_not_mathematics(post, kind):
     assert any(y.name in text for text in ElementTree.fromstring(picture.getvalue()).itertext())
 
 
-def test_a_formula_fit_plots_with_or_without_its_table():
+def test_a_formula_fit_is_plotted_from_its_table():
     houses = pd.read_csv(Path(__file__).parents[2] / "docs/data/houses.csv")
     post = br.fit("log(price) ~ s(area) + age + (1 | district)", houses)
-    for kind in ("effects", "ridge_trace"):
-        alone, given = (post.plot(kind, *rows).axes[0].lines for rows in ((), (houses,)))
-        assert [line.get_xydata().tolist() for line in alone] == [line.get_xydata().tolist() for line in given]
+    alone, given = (post.plot("ridge_trace", *rows).axes[0].lines for rows in ((), (houses,)))
+    assert [line.get_xydata().tolist() for line in alone] == [line.get_xydata().tolist() for line in given]
+    assert [label.get_text() for label in post.plot("effects", houses).axes[0].get_yticklabels()] == ["age"]
+    with pytest.raises(br.InputError, match="no single effects"):
+        br.fit("price ~ s(area)", houses).plot("effects", houses)
     errors = post.plot("quantiles", houses).axes[0].collections[0].get_offsets()
     assert np.corrcoef(errors.T)[0, 1] > 0.95
 
@@ -125,6 +127,12 @@ def test_plots_that_cannot_be_drawn(post):
     with pytest.raises(br.InputError, match="nothing is shrunk"):
         br.fit(X, y, sigma0=np.inf).plot("ridge_trace")
     assert not plt.get_fignums()
+
+
+def test_check_takes_the_fitted_rows_alone(post):
+    assert repr(post.check(X.join(y))) == repr(post.check(X, y))
+    with pytest.raises(br.InputError, match="not the fitted rows"):
+        post.check(X, y + 1)
 
 
 def test_a_wrong_claim_leaves_the_diagonal(wrong_claim):
