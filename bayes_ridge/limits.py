@@ -11,3 +11,4 @@ VERIFY_COLUMNS = 5_000  # NUTS and ArviZ work coefficient by coefficient
 WORKBOOK_BYTES = 1_000_000_000  # unpacked; a workbook cannot be streamed
 LINE_CHARACTERS = 50_000_000  # one line of a text file
 FORMULA_CHARACTERS, FORMULA_DEPTH = 100_000, 50
+TRIAL_COLUMNS = 500  # up to which the report fits a remedy before it offers it

@@ -83,6 +83,15 @@ class Ridge:
         rows = project_rows(in_coordinates(data.X, self.model.basis), data.y, S, data.row_counts, data.row_precision)
         return LeastSquares(rows.left_out_residuals(np.zeros(1))[0], rows.slack, S.rss, S.dof - S.rank)
 
+    def against_least_squares(self) -> tuple[Array, Array, Array] | None:
+        """For each coordinate: the share of its least-squares estimate that is left, that one's t, and its VIF."""
+        S = self.spectrum
+        if S.rank < S.p or S.dof <= S.rank or S.rss <= 0:
+            return None
+        plain, variance = S.V @ S.solution(0.0), squared_norms(S.V / S.s)
+        kept = np.divide(S.V @ S.solution(self.lam), plain, out=np.ones(S.p), where=plain != 0)
+        return kept, plain / np.sqrt(variance * S.rss / (S.dof - S.rank)), variance * squared_norms(S.V * S.s)
+
     def standout(self) -> tuple[int, float, float]:
         """The numeric feature that most wants a prior of its own: its position, its z-score, and its estimate then."""
         S, feature = self.spectrum, self.model.basis.main_feature(self.model.design.width)

@@ -22,6 +22,7 @@ from bayes_ridge.display import json_ready
 from bayes_ridge.errors import ExactFitError, InputError
 from bayes_ridge.examples import load_example
 from bayes_ridge.files.scan import Scan
+from bayes_ridge.files.text_table import TextTable
 from bayes_ridge.model.design import Design
 from bayes_ridge.model.noise import AR1, StudentT
 from bayes_ridge.output import check_destination, is_standard_output, writing
@@ -83,13 +84,15 @@ def run_predict(request: Request, saved: Path, output: Path | None, prob: float)
 def run_report(request: Request, output: Path, predict: Path | None, prob: float, verify: bool) -> int:
     _protect(output, request.file, predict)
     more = [*(["--predict", predict.name] if predict else []), *(["--verify"] if verify else [])]
-    command = request.command("report", *more, *([] if prob == 0.95 else ["--prob", str(prob)]), "-o", output.name)
+    more += [*([] if prob == 0.95 else ["--prob", str(prob)]), "-o", output.name]
     with progress("Reading", delay=0) as show:
         data, options = _whole(request, show)
         new = _new_rows(request, predict, data.design) if predict else None
+        from bayes_ridge.cli.next_command import origin_of
         from bayes_ridge.reporting.page import write_report
 
-        verdict = write_report(data, options, output, new, prob, verify, command, show)
+        origin = origin_of(request, data, options, more, lambda other: _whole(other, show)[0])
+        verdict = write_report(data, origin, output, new, prob, verify, show)
     note(f"Wrote {output}" + (f". The cross-check's verdict: {verdict}." if verdict else ""))
     return EXIT_STATUS[verdict]
 
@@ -181,9 +184,16 @@ def _new_rows(request: Request, path: Path, design: Design) -> "NewRows":
     except InputError as error:
         raise InputError(f"In {path.name!r}: {error}") from error
     note(*(f"In {path.name!r}: {text}" for text in file.notes))
-    return NewRows(
-        stack(list(parts)), np.concatenate([piece.table.lines for piece in pieces]), np.concatenate(complete)
-    )
+    lines = np.concatenate([piece.table.lines for piece in pieces])
+    place = "line" if file.place == "line" else "sheet" if isinstance(file, TextTable) else "position"
+    rows = NewRows(stack(list(parts)), lines, np.concatenate(complete), place)
+    response = design.response.node.columns if design.response else [request.target]
+    for name in pieces[0].raw.columns:  # the first spare column that tells the rows apart is their label
+        if name not in (*pieces[0].table.names, *response):
+            labels = ["" if cell is None else str(cell) for piece in pieces for cell in piece.raw[name]]
+            if len(set(labels)) == len(labels):
+                return replace(rows, labels=labels, label_name=name or "index")
+    return rows
 
 
 def _protect(output: Path | None, *inputs: str | Path | None) -> None:

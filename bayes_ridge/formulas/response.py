@@ -23,6 +23,12 @@ class Transform:
             return cls(inner.base, inner.steps + found[1])
         return cls(node, ())
 
+    def forward(self, values: Array) -> Array:
+        with np.errstate(all="ignore"):
+            for step in self.steps:
+                values = step.forward(values)
+        return values
+
     def inverse(self, values: Array) -> Array:
         with np.errstate(all="ignore"):
             for step in reversed(self.steps):

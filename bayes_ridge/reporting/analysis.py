@@ -1,6 +1,7 @@
 """The numbers that several parts of the report share."""
 
 from dataclasses import dataclass
+from enum import Enum, auto
 from functools import cached_property
 
 import numpy as np
@@ -10,12 +11,33 @@ from bayes_ridge import limits
 from bayes_ridge.algebra.shrinkage import Ridge
 from bayes_ridge.arrays import Array
 from bayes_ridge.data.dataset import Dataset
+from bayes_ridge.data.rows import dense_part
 from bayes_ridge.engines.interface import LeaveOneOut
 from bayes_ridge.model.model import lam_name
 from bayes_ridge.results.fit import Estimate, Fit, estimates
 
 FALSE_ALARM = 0.002
 """The chance that one check warns about data that do come from the model."""
+
+
+class Cure(Enum):
+    """A kind of answer to a warning."""
+
+    TRANSFORM = auto()
+    SMOOTH = auto()
+    OWN_SCALE = auto()
+    NO_SHRINKAGE = auto()
+    STUDENT = auto()
+    AR1 = auto()
+    SIGMA_BY = auto()
+    OTHER_PREDICTORS = auto()
+    GROUPS = auto()
+    CENTRE = auto()
+    BINARY = auto()
+    DISCRETE = auto()
+    BOUNDED = auto()
+    DROP_COPIES = auto()
+    STATE_PRIORS = auto()
 
 
 @dataclass(frozen=True)
@@ -33,6 +55,11 @@ class Finding:
     title: str
     text: str
     gist: str = ""
+    cures: tuple[Cure, ...] = ()
+    columns: tuple[str, ...] = ()
+    """The predictors that it is about, the worst first."""
+    size: float = 0.0
+    """How bad it is, on the check's own scale, which does not depend on y's units."""
     remedies: tuple[Remedy, ...] = ()
 
 
@@ -176,6 +203,13 @@ class HeldOut:
         place = np.unique(steps, return_inverse=True)[1]
         weights = np.bincount(place, self.analysis.weights)
         return ((np.cumsum(weights) - weights / 2) / weights.sum())[place]
+
+    @cached_property
+    def along(self) -> tuple[list[str], Array, slice]:
+        """The names and values of the slopes' columns, in enough of the rows to show any pattern that matters."""
+        design, rows = self.analysis.data.design, slice(None, None, 1 + len(self.z) // 20_000)
+        X = dense_part(self.analysis.data.X)[rows][:, design.is_slope[design.is_numeric]]
+        return np.array(design.features)[design.is_slope].tolist(), X.astype(float), rows
 
     @cached_property
     def groups(self) -> list[Array]:

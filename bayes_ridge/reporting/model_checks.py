@@ -4,12 +4,12 @@ A check warns only if its departure is both too large for chance and large enoug
 """
 
 import numpy as np
-from scipy.special import ndtr, ndtri, pdtrc
+from scipy.special import chdtrc, ndtr, ndtri, pdtrc
 
 from bayes_ridge.arrays import Array
-from bayes_ridge.data.rows import dense_part
 from bayes_ridge.display import counted, number
-from bayes_ridge.reporting.analysis import FALSE_ALARM, Finding, HeldOut, Table, listed, share
+from bayes_ridge.reporting.analysis import FALSE_ALARM, Cure, Finding, HeldOut, Table, listed, share
+from bayes_ridge.reporting.patterns import curves, ranks, shares
 
 _Z = float(-ndtri(FALSE_ALARM / 2))
 
@@ -27,7 +27,7 @@ def accuracy(h: HeldOut) -> Finding:
         )
     verdict = "worse" if h.advantage(h.mean_only) < -2 and ours > 1.1 * plain else "not clearly better"
     gist = f"The predictions are {verdict} than guessing the average."
-    return Finding("Accuracy", f"{text} {gist}", gist)
+    return Finding("Accuracy", f"{text} {gist}", gist, (Cure.OTHER_PREDICTORS,))
 
 
 def accuracy_table(h: HeldOut) -> Table:
@@ -38,33 +38,57 @@ def accuracy_table(h: HeldOut) -> Table:
 
 def coverage(h: HeldOut) -> Finding:
     a, found = h.analysis, h.coverage(h.loo.pit)
-    text = f"The {a.percent} intervals held {_rate(found)} of the rows that were left out."
+    text = f"The {a.percent} intervals held {_rate(found)} of the rows, each predicted from the others."
     n, missed = a.n, 1 - a.prob
+    cures = (Cure.TRANSFORM, Cure.STUDENT) if a.fit.model.sigma.learned else (Cure.STATE_PRIORS,)
     if 1 - found > 1.4 * missed and _is_rare(n * (1 - found), n * missed):
-        return Finding("Coverage", text, f"The {a.percent} intervals are too narrow: they held {_rate(found)} of rows.")
+        gist = f"The {a.percent} intervals are too narrow: they held {_rate(found)} of rows."
+        return Finding("Coverage", text, gist, cures, size=1 - found)
     if 1 - found < 0.4 * missed and pdtrc(n * (1 - found), n * missed) > 1 - FALSE_ALARM / 2:
-        return Finding("Coverage", text, f"The {a.percent} intervals are wider than they need be.")
+        return Finding("Coverage", text, f"The {a.percent} intervals are wider than they need be.", cures, size=found)
     return Finding("Coverage", text)
 
 
 def spread(h: HeldOut) -> Finding:
-    """Koenker's test of the squared residuals, for a trend or a bow across the fitted values."""
+    """Koenker's test of the squared residuals, for a trend or a bow across the fitted values or a predictor."""
     title, errors = "Spread of the errors", [_sd(h, rows) for rows in h.groups]
     scaled = [h.error(h.z, rows) for rows in h.groups]
     trend, bow = _association(h, h.z**2, h.rank), _association(h, h.z**2, (h.rank - 0.5) ** 2)
+    uneven, cures = _uneven_columns(h), (Cure.TRANSFORM, Cure.SIGMA_BY)
     if max(abs(trend), abs(bow) - 0.5) < _Z or max(scaled) < 1.2 * min(scaled):
-        return Finding(title, "The errors show no clear change in size from low predictions to high ones.")
+        if not (worst := [name for name, ratio in uneven.items() if ratio >= 1.5]):
+            return Finding(
+                title, "The errors show no clear change in size, across the predictions or along a predictor."
+            )
+        gist = f"The size of the errors is uneven: it varies {number(uneven[worst[0]], 2)}-fold along {worst[0]}."
+        return Finding(title, f"{gist} The intervals do not follow that.", gist, cures, tuple(worst), uneven[worst[0]])
     if abs(trend) >= abs(bow):
         change = f"{'grows' if trend > 0 else 'shrinks'} from {number(errors[0], 2)} to {number(errors[-1], 2)}"
     else:
         change = f"varies between {number(min(errors), 2)} and {number(max(errors), 2)}"
     return Finding(
         title,
-        f"The residual sd {change} across the fitted values, but the model assumes one size throughout. Its "
+        f"The residual sd {change} across the fitted values, and the model does not follow that. Its "
         "intervals are too wide where the errors are small and too narrow where they are large, which the "
-        f"overall coverage hides. A transformation of {h.analysis.target}, such as its logarithm, may help.",
+        "overall coverage hides.",
         f"The size of the errors is uneven: the residual sd {change} across the fitted values.",
+        cures,
+        tuple(uneven),
+        max(scaled) / (min(scaled) or 1),
     )
+
+
+def _uneven_columns(h: HeldOut) -> dict[str, float]:
+    """The predictors along which the errors clearly change in size, the clearest first; and by what factor."""
+    names, X, rows = h.along
+    u, z, weights, found = ranks(X), h.z[rows], h.analysis.weights[rows], {}
+    parts = shares([u, u**2, u**3, u**4], np.abs(z), weights)
+    p = chdtrc(np.maximum((parts != 0).sum(axis=0), 1), weights.sum() * (parts**2).sum(axis=0))
+    for j in np.argsort(p)[: (p * len(names) < FALSE_ALARM).sum()]:
+        part = np.unique((5 * u[:, j]).astype(int), return_inverse=True)[1]
+        sd = np.sqrt(np.bincount(part, weights * z * z) / np.bincount(part, weights))
+        found[names[j]] = float(sd.max() / (sd.min() or 1))
+    return found
 
 
 def groups_table(h: HeldOut) -> Table:
@@ -81,32 +105,22 @@ def groups_table(h: HeldOut) -> Table:
 
 
 def curvature(h: HeldOut) -> Finding:
-    """Look for a bend across the fitted values, and then along each numeric predictor."""
-    a, design = h.analysis, h.analysis.data.design
-    advice = "Squared terms, interactions or a transformation may fit better."
-    if abs(z := _bend(h.fitted[:, None], h.z, a.weights)[0]) > _Z and h.advantage(h.mean_only) > 2:
-        ends, middle = ("low", "high") if z > 0 else ("high", "low")
-        text = f"Predictions run too {ends} at both ends and too {middle} in the middle. {advice}"
-        return Finding("Straightness", text, "The pattern in the data is curved, and the model is straight.")
-    rows = slice(None, None, 1 + len(h.z) // 20_000)  # enough to see any bend that matters
-    along = np.abs(_bend(dense_part(a.data.X)[rows], h.z[rows], a.weights[rows]))
-    names = np.array(design.features)[design.is_numeric].tolist()
-    if bent := [names[j] for j in np.argsort(-along) if along[j] > -ndtri(FALSE_ALARM / (2 * len(along)))]:
-        gist = f"The pattern along {listed(bent)} is curved, and the model is straight."
-        return Finding("Straightness", f"{gist} {advice}", gist)
-    return Finding("Straightness", "The errors show no clear curve across the predictions, or along a predictor.")
-
-
-def _bend(X: Array, z: Array, weights: Array) -> Array:
-    """For each column, √n times the correlation of z with its square, less the straight part; 0 if under 0.1."""
-    w, tiny = weights / weights.sum(), np.finfo(float).tiny
-    x, z = X - w @ X, z - w @ z
-    x /= np.sqrt(w @ x**2 + tiny)
-    square = x * x - w @ x**2
-    bend = square - x * (w @ (square * x))
-    size = w @ bend**2  # mere rounding, for a column with two values
-    correlation = (w * z) @ bend / np.sqrt(size * (w @ z**2) + tiny) * (size > 1e-6)
-    return np.sqrt(weights.sum()) * correlation * (np.abs(correlation) >= 0.1)
+    """Look for a curve across the fitted values, and along each numeric predictor."""
+    a, title, cures = h.analysis, "Straightness", (Cure.SMOOTH, Cure.TRANSFORM)
+    names, X, rows = h.along
+    _, size, p = curves(X, h.z[rows], a.weights[rows])
+    bent = [j for j in np.argsort(-size) if p[j] * len(names) < FALSE_ALARM and size[j] >= 0.01]
+    columns, worst = tuple(names[j] for j in bent), float(size[bent].max(initial=0))
+    (bow,), (overall,), _ = curves(h.fitted[rows, None], h.z[rows], a.weights[rows])
+    if abs(bow) > max(0.1, _Z / np.sqrt(a.weights[rows].sum())) and h.advantage(h.mean_only) > 2:
+        ends, middle = ("low", "high") if bow > 0 else ("high", "low")
+        text = f"Predictions run too {ends} at both ends and too {middle} in the middle."
+        gist = "The pattern in the data is curved, and the model does not follow it."
+        return Finding(title, text, gist, cures, columns, max(worst, overall))
+    if bent:
+        gist = f"The pattern along {listed(list(columns))} is curved, and the model does not follow it."
+        return Finding(title, gist, gist, cures, columns, worst)
+    return Finding(title, "The errors show no clear curve across the predictions, or along a predictor.")
 
 
 def shape(h: HeldOut) -> Finding:
@@ -115,29 +129,32 @@ def shape(h: HeldOut) -> Finding:
     skew = a.average(z**3) / (a.average(z**2) or 1) ** 1.5
     beyond, expected = n * a.average(np.abs(h.z) > 3), n * 2 * float(ndtr(-3))
     faults = []
+    cures: tuple[Cure, ...] = (Cure.TRANSFORM, Cure.STUDENT)
     if abs(skew) > max(0.3, _Z * np.sqrt(6 / n)):
         faults.append(f"are lopsided, with a long tail {'above' if skew > 0 else 'below'} the prediction")
     kurtosis = a.average(z**4) / (a.average(z**2) or 1) ** 2 - 3
     if kurtosis > max(1, 2 * _Z * np.sqrt(24 / n)):  # its sampling error is skewed, hence twice the margin
         faults.append(
-            f"have heavy tails ({beyond:,.0f} rows lie beyond 3 sds, where {number(expected, 2)} are expected)"
+            f"have heavy tails ({counted(round(beyond), 'row')} beyond 3 sds, against {number(expected, 2)} expected)"
         )
     if len(a.data.y) >= 50 and len(np.unique(a.data.y[:1000])) <= 10 and (k := len(np.unique(a.data.y))) <= 10:
         faults.append(f"cannot be Normal, because {a.target} takes only {k} values")
+        cures = (Cure.BINARY if k == 2 else Cure.DISCRETE,)
     if not faults:
         return Finding(title, "Taken together, the errors are close to the bell curve that the model assumes.")
     gist = f"The errors {listed(faults)}."
-    return Finding(title, f"{gist} Intervals for single cases suffer most from this; averages less.", gist)
+    text = f"{gist} Intervals for single cases suffer most from this; averages less."
+    return Finding(title, text, gist, cures, size=max(abs(skew) / 0.3, kurtosis))
 
 
 def density(h: HeldOut) -> Finding:
-    a, values = h.analysis, h.loo.log_density
+    a, values = h.analysis, h.loo.log_density + h.analysis.data.log_jacobian
     n, mean = a.n, a.average(values)
     se = np.sqrt(n * a.average((values - mean) ** 2))
     return Finding(
         "Predictive density",
-        f"The leave-one-out log density (elpd) is {number(n * mean, beside=se)} ± {number(se, 2)}. It is for "
-        f"comparing models of {a.target} on the same rows: higher is better.",
+        f"The leave-one-out log density (elpd) is {number(n * mean, beside=se)} ± {number(se, 2)}. It sums how "
+        "likely the model found each row, given the others, and compares models on the same rows: higher is better.",
     )
 
 
@@ -161,27 +178,31 @@ def influence(h: HeldOut) -> tuple[Finding, Table]:
     which = listed([f"{line:,}" for line in a.lines[order[: flagged.sum()]]])
     count = int(flagged.sum())
     gist = f"{counted(count, 'row')} ({which}) {'is' if count == 1 else 'are'} far from what the others predict."
-    return Finding(
-        "Influential rows", f"{gist} Check for errors of entry; do not drop a row just for this.", gist
-    ), table
+    text = f"{gist} Check for errors of entry; do not drop a row just for this."
+    size = float((h.z[flagged] ** 2).sum())
+    return Finding("Influential rows", text, gist, (Cure.TRANSFORM, Cure.STUDENT), size=size), table
 
 
 def impossible_values(h: HeldOut) -> Finding:
     """The data cannot say what is impossible, but a bound that they never cross and the model does is a hint."""
-    a, y, title = h.analysis, h.analysis.data.y, "Impossible values"
-    reach, target = -float(ndtri(a.ends[0])), a.target
-    bounds = [(0, side, sign) for side, sign in (("below", 1), ("above", -1)) if (sign * y >= 0).all()]
-    bounds += [(top, "above", -1) for top in (1, 100) if y.min() >= 0 and 0.9 * top < y.max() <= top]
-    texts, gist = [], ""
-    for bound, side, sign in bounds:
-        room = sign * (h.predicted - bound) / h.sd
+    a, y, title = h.analysis, h.analysis.data.observed, "Impossible values"
+    reach, transform = -float(ndtri(a.ends[0])), a.data.design.transform
+    target = str(transform.base) if transform else a.target
+    bounds = [(0, side) for side, sign in (("below", 1), ("above", -1)) if (sign * y >= 0).all()]
+    bounds += [(top, "above") for top in (1, 100) if y.min() >= 0 and 0.9 * top < y.max() <= top]
+    texts, gist, size = [], "", 0.0
+    for bound, side in bounds:
+        edge = transform.forward(np.array([float(bound)]))[0] if transform else bound
+        room = np.sign(a.data.y.mean() - edge) * (h.predicted - edge) / h.sd  # NaN or inf if it is out of reach
         if crossing := a.average(room < reach):
             texts.append(f"No value of {target} is {side} {bound}, yet {share(crossing)} of the intervals reach there.")
             if a.weights @ ndtr(-room) > -np.log(FALSE_ALARM):  # the model expects several such rows
-                gist = texts[-1]
+                gist, size = texts[-1], crossing
     if not texts:
         return Finding(title, "No interval crosses a bound (0, 1 or 100) that the data keep to.")
-    return Finding(title, " ".join([*texts, "If such values are impossible, read those intervals as cut off."]), gist)
+    text = " ".join([*texts, "If such values are impossible, read those intervals as cut off."])
+    cures = (Cure.BINARY,) if len(np.unique(y)) == 2 else (Cure.TRANSFORM, Cure.BOUNDED)
+    return Finding(title, text, gist, cures, size=size)
 
 
 def _sd(h: HeldOut, rows: Array) -> float:

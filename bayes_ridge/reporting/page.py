@@ -1,7 +1,6 @@
 """Assemble the report."""
 
 import os
-import re
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +20,9 @@ from bayes_ridge.reporting import check_charts, model_checks, shrinkage
 from bayes_ridge.reporting.analysis import Analysis, Finding, HeldOut
 from bayes_ridge.reporting.effects import effects_section
 from bayes_ridge.reporting.methods import methods_section
+from bayes_ridge.reporting.origin import Change, Origin, python_origin
 from bayes_ridge.reporting.predictions import NewRows, predictions_section
+from bayes_ridge.reporting.review import Review
 
 _FEW_ROWS = 30
 
@@ -58,7 +59,8 @@ def report(
     options = Options.of(sigma, sigma0, fit_intercept, standardize, noise, sigma_by, seed)
     data = inputs.prepare(X, y, sample_weight, precision, sigma_by=sigma_by)
     rows = None if X_new is None else inputs.new_rows(X_new, data.design)
-    given = {
+    given: dict[str, Any] = {
+        "path": Path(path).name,
         "sigma": sigma,
         "sigma0": sigma0,
         "standardize": standardize,
@@ -67,38 +69,28 @@ def report(
         "seed": seed or None,
     }
     given |= {"fit_intercept": None if fit_intercept else False, "verify": verify or None}
-    arguments = [f"{name}={value!r}" for name, value in given.items() if value is not None]
-    arguments += [
-        f"{name}={name}"
-        for name, v in (("sample_weight", sample_weight), ("precision", precision), ("X_new", rows))
-        if v is not None
-    ]
-    rows_given = [repr(X), "table"] if isinstance(X, str) else ["X", "y"]
-    command = f"br.report({', '.join([*rows_given, repr(Path(path).name), *arguments, f'{prob=}'])})"
-    command = re.sub(
-        r"(?<=[= ])(?=Half|StudentT|AR1)", "br.", re.sub(r"(?<=[= ])inf\b", "float('inf')", command)
-    ).replace("Ellipsis:", "...:")
+    given |= {"sample_weight": sample_weight, "precision": precision, "X_new": X_new, "prob": prob}
+    origin = python_origin("report", X, y, data, options, given)
     new = None if rows is None else NewRows(rows, np.arange(1, len(rows) + 1), np.ones(len(rows), bool))
     with progress("Fitting") as stage:
-        write_report(data, options, path, new, prob, verify, command, stage)
+        write_report(data, origin, path, new, prob, verify, stage)
     return Path(path)
 
 
 def write_report(
     data: Dataset,
-    options: Options,
+    origin: Origin,
     path: str | os.PathLike[str],
     new: NewRows | None,
     prob: float,
     verify: bool,
-    command: str,
     stage: Show,
 ) -> str | None:
     """`report` on prepared rows. Returns the cross-check's verdict, if any."""
     check_destination(path)
     tail_probabilities(prob)
     stage("Fitting")
-    fit = fit_dataset(data, options)
+    fit = fit_dataset(data, origin.options)
     a = Analysis(rows_of(fit, data), fit, float(prob))
     if not len(a.fit.model.unit):
         raise InputError("No predictor varies, so there is nothing to report. Add one that does.")
@@ -106,18 +98,21 @@ def write_report(
     if verify:
         from bayes_ridge.verification.procedure import verify_dataset
 
-        verification = verify_dataset(data, options, None, 0)
+        verification = verify_dataset(data, origin.options, None, 0)
 
     stage("Checking the model")
-    held = None
+    held, found = None, {}
     try:
         held = HeldOut(a, a.fit.engine.leave_one_out(a.data))
-        checks = _checks(held)
     except InputError as error:
         checks = [Finding("Not checked", str(error), "The model could not be checked on held-out rows.")]
+    else:
+        found = Review.of(held, origin).findings
+        checks = _checks(held, found)
+    sensitivity, shifts = shrinkage.sensitivity(a)
     shrinking = [
-        *(shrinkage.amount(a, held), shrinkage.ridge_trace(a), shrinkage.collinearity(a)),
-        *(*shrinkage.sensitivity(a), shrinkage.shared_scale(a, held)),
+        *(shrinkage.amount(a, held), shrinkage.ridge_trace(a), found.get("collinearity") or shrinkage.collinearity(a)),
+        *(found.get("sensitivity", sensitivity), shifts, found.get("shared scale"), found.get("shrunk far")),
     ]
     cautions = [item.gist for item in (*shrinking, *checks) if isinstance(item, Finding) and item.gist]
     if verification and verification.verdict != "pass":
@@ -136,21 +131,22 @@ def write_report(
         predictions=predictions_section(a, held, new),
         checks=checks,
         shrinking=shrinking,
-        methods=methods_section(a, command, verification),
+        methods=methods_section(a, origin.command(Change()), verification),
     )
     with writing(path) as file:
         file.write(page.encode(errors="backslashreplace"))
     return verification.verdict if verification else None
 
 
-def _checks(h: HeldOut) -> list[Any]:
+def _checks(h: HeldOut, found: dict[str, Finding]) -> list[Any]:
     """Findings, tables and charts, in the order in which they are read."""
     m, c = model_checks, check_charts
     return [
-        *(m.accuracy(h), m.coverage(h), m.accuracy_table(h), c.observed_against_predicted(h)),
-        *(m.spread(h), m.groups_table(h), c.residuals(h), m.curvature(h)),
-        *(m.shape(h), c.quantile_plot(h), m.density(h), c.distribution(h)),
-        *(*m.influence(h), m.impossible_values(h)),
+        *(found["accuracy"], found["coverage"], m.accuracy_table(h), c.observed_against_predicted(h)),
+        *(found["spread"], m.groups_table(h), c.residuals(h), found["curvature"]),
+        *(found["shape"], c.quantile_plot(h), m.density(h), c.distribution(h)),
+        *(found["influence"], m.influence(h)[1], found.get("clusters")),
+        *(found["order"], found["repeats"], found["bounds"]),
     ]
 
 

@@ -8,7 +8,7 @@ from scipy.special import ndtri
 from bayes_ridge.algebra.shrinkage import variance_inflation
 from bayes_ridge.display import number
 from bayes_ridge.model.model import lam_name, symbol
-from bayes_ridge.reporting.analysis import FALSE_ALARM, Analysis, Finding, HeldOut, Table, listed
+from bayes_ridge.reporting.analysis import FALSE_ALARM, Analysis, Cure, Finding, HeldOut, Table, listed, share
 from bayes_ridge.reporting.charts import Axis, Chart
 from bayes_ridge.reporting.effects import interval
 
@@ -71,6 +71,7 @@ def collinearity(a: Analysis) -> Finding | None:
             f"There are more predictors ({len(model.unit):,}) than the rows can tell apart ({a.ridge.rank:,}). "
             "Single effects then rest largely on the prior. Predictions for rows like these can still be good.",
             "There are more predictors than rows, so single effects rest largely on the prior.",
+            (Cure.STATE_PRIORS,),
         )
     vif = variance_inflation(a.fit.reduction, model.design, model.basis)
     if vif.max() <= 10:
@@ -117,7 +118,7 @@ def sensitivity(a: Analysis) -> tuple[Finding, Table]:
         if worst > 0.5
         else ""
     )
-    return Finding("Sensitivity to the priors", gist or text, gist), table
+    return Finding("Sensitivity to the priors", gist or text, gist, (Cure.STATE_PRIORS,)), table
 
 
 def shared_scale(a: Analysis, held: HeldOut | None) -> Finding | None:
@@ -133,6 +134,7 @@ def shared_scale(a: Analysis, held: HeldOut | None) -> Finding | None:
             f"{a.data.design.features[j]} stands out from the other predictors and is shrunk too far: on its own "
             f"scale its effect would be about {number(alone, 2)}, not {number(a.effects[j].mean, 2)}."
         )
+    columns = (a.data.design.predictor_of(j),) if faults else ()
     surprise, lost = np.abs(a.ridge.lost_signal())
     if ((surprise > -ndtri(FALSE_ALARM / (2 * a.ridge.rank))) & (lost > 3)).any():
         faults.append("A pattern that lies in small differences between similar predictors is being shrunk away.")
@@ -142,8 +144,31 @@ def shared_scale(a: Analysis, held: HeldOut | None) -> Finding | None:
             faults.append(f"Least squares predicts better: a typical error of {number(theirs)} against {number(ours)}.")
     if not faults:
         return Finding(title, "The model expects effects of broadly similar size, and the data do not contradict that.")
-    advice = (
-        "Centre a predictor before taking its powers; where a few predictors dominate, a sparse prior such as the "
-        "horseshoe suits better."
+    gist = f"One shared σ₀ suits these data badly. {faults[0]}"
+    return Finding(title, " ".join(faults), gist, (Cure.OWN_SCALE, Cure.CENTRE), columns, len(faults))
+
+
+def shrunk_far(a: Analysis) -> Finding | None:
+    """Look for an effect that least squares finds clear, and that the prior, not an overlap, makes much smaller."""
+    title, model = "Distance from least squares", a.fit.model
+    if not (a.ridge and (found := a.ridge.against_least_squares())):
+        return None
+    kept, t, vif = found
+    own = {name for term in model.design.terms if term.has_own_scale for name in term.names}
+    feature = model.basis.main_feature(model.design.width)
+    far = {
+        name: 1 - kept[j]
+        for j in np.argsort(kept)
+        if kept[j] < 0.75
+        and abs(t[j]) > 2.5
+        and vif[j] < 5
+        and (name := model.design.predictor_of(feature[j])) not in own
+    }
+    if not far:
+        return Finding(title, "The effects that are clear on their own are shrunk by less than a quarter.")
+    name, lost = next(iter(far.items()))
+    gist = f"The effect of {name} is {share(lost)} below its least-squares estimate."
+    text = (
+        f"{gist} Shrinkage helps predictions, but an effect that the study set out to measure is better left unshrunk."
     )
-    return Finding(title, " ".join([*faults, advice]), f"One shared σ₀ suits these data badly. {faults[0]}")
+    return Finding(title, text, gist, (Cure.NO_SHRINKAGE,), (name,), lost)
