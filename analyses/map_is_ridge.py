@@ -3,6 +3,7 @@
 import logging
 import runpy
 import warnings
+from itertools import count
 from pathlib import Path
 
 import arviz as az
@@ -24,8 +25,9 @@ def problem() -> tuple[Array, Array]:
 
 def grid(page: Page) -> None:
     lams, sigmas = np.logspace(-3, 3, 2 if page.small else 7), (0.5, 5.0)
+    seeds = count()  # settings that shared a seed would share their Monte Carlo errors
     runs = {
-        sigma: [br.verify(*problem(), sigma=sigma, sigma0=sigma / lam**0.5, seed=k) for k, lam in enumerate(lams)]
+        sigma: [br.verify(*problem(), sigma=sigma, sigma0=sigma / lam**0.5, seed=next(seeds)) for lam in lams]
         for sigma in sigmas
     }
     every = [v for row in runs.values() for v in row]
@@ -180,6 +182,8 @@ def study(page: Page) -> None:
 
             λ = wᵀXᵀ(y − Xw) / wᵀw                       from the MAP
             λ = (pσ² + E[wᵀXᵀ(y − Xw)]) / E[wᵀw]         from the draws
+
+        Each setting has its own seed, so the errors of the draws are independent.
     """)
     grid(page)
     convergence(page)
