@@ -1,14 +1,26 @@
 """The Bayesian workflow on the diabetes data, with ArviZ."""
 
+import warnings
+
 import arviz as az
 import numpy as np
 import pandas as pd
 import xarray as xr
 from matplotlib import pyplot as plt
+from scipy import stats
 from sklearn.datasets import load_diabetes
 
 import bayes_ridge as br
-from analyses.page import BLUE, GREY, ORANGE, Page, panels, run
+from analyses.page import BLUE, GREY, ORANGE, Array, Page, panels, run
+
+SMOOTHS = "s(age) + s(bmi) + s(bp) + s(s5)"
+MODELS = {
+    "first": ("progression ~ .", {}),
+    "unequal noise": ("progression ~ .", {"sigma_by": "bmi + bp + s5"}),
+    "log": ("log(progression) ~ .", {}),
+    "root": ("sqrt(progression) ~ .", {}),
+    "root, curves": (f"sqrt(progression) ~ . + {SMOOTHS}", {}),
+}
 
 
 def prior_check(page: Page, idata: xr.DataTree, y: pd.Series) -> None:
@@ -131,8 +143,136 @@ def predictive_check(page: Page, post: br.Posterior, idata: xr.DataTree, X: pd.D
         observed[0] < np.quantile(expected[0], 0.001) and negative > 0.95,
         f"The residual sd grows from {observed[0]:.0f} to {observed[-1]:.0f} across the fitted values, where the model "
         f"expects {middle.mean():.0f} throughout. And {negative:.1%} of replicated data sets hold a negative "
-        f"progression, while the least observed is {y.min():.0f}. A next model would let σ grow with the mean.",
+        f"progression, while the least observed is {y.min():.0f}.",
     )
+
+
+def expand_and_compare(page: Page, table: pd.DataFrame) -> dict[str, br.Posterior]:
+    fits = {name: br.fit(formula, table, **options) for name, (formula, options) in MODELS.items()}
+    calls = [
+        f'    "{name}": br.fit("{formula}", table{"".join(f', {k}="{v}"' for k, v in options.items())}),'
+        for name, (formula, options) in MODELS.items()
+    ]
+    page.text("""
+        ## Expand
+
+        The noise grows with the mean, and the response is positive and skewed. One remedy lets σ depend on the
+        strongest predictors. Another transforms the response: a logarithm suits an sd in proportion to the mean, and
+        a square root one that grows more slowly. The last model asks whether four of the effects also bend. `table`
+        holds X and the progression.
+    """)
+    page.text("\n".join(["```python", "fits = {", *calls, "}", "br.compare(fits, table)", "```"]))
+
+    ranked = br.compare(fits, table)
+    page.text("""
+        ## Compare
+
+        Leave-one-out scores every model on progression itself, with the Jacobian of any transform.
+    """)
+    page.table(
+        ["", "elpd", "behind the best", "se of that", "p_loo"],
+        [
+            (name, *(f"{value:.1f}" for value in (row["elpd"], abs(row["elpd_diff"]), row["dse"], row["p"])))
+            for name, row in ranked.iterrows()
+        ],
+    )
+    gain, bends = (
+        br.compare({name: fits[name] for name in pair}, table) for pair in (("first", "root"), ("root", "root, curves"))
+    )
+    clear = [abs(pair["elpd_diff"].iloc[1]) > 2 * pair["dse"].iloc[1] for pair in (gain, bends)]
+    page.claim(
+        gain.index[0] == "root" and clear[0] and not clear[1],
+        f"{gain.conclusion} {bends.conclusion} So the simpler, 'root', is kept.",
+    )
+    return fits
+
+
+def check_again(page: Page, fits: dict[str, br.Posterior], table: pd.DataFrame) -> None:
+    page.text("""
+        ## Check again
+
+        A better score does not show that the fault is gone. The statistic is the residual sd in the highest third of
+        the fitted values over that in the lowest, on the scale that each model was fitted on.
+    """)
+    figure, (axes,) = panels(1)
+    ratios, bands, skews = {}, {}, {}
+    for k, name in enumerate(("first", "log", "root")):
+        idata = fits[name].sample(X=table, seed=k)
+        replicated = idata.posterior_predictive["y"].to_numpy().reshape(-1, len(table))
+        fitted = replicated.mean(axis=0)
+        y = idata.observed_data["y"].to_numpy()
+        ratios[name], skews[name] = spread_ratio(y, fitted), stats.skew(y - fitted)
+        lower, middle, upper = np.quantile(spread_ratio(replicated, fitted), [0.025, 0.5, 0.975])
+        bands[name] = f"{lower:.2f} to {upper:.2f}"
+        bar = axes.errorbar(k, middle, [[middle - lower], [upper - middle]], fmt="o", color=BLUE)
+        (mark,) = axes.plot(k, ratios[name], "D", color=ORANGE)
+    axes.set_xticks(range(len(ratios)), list(ratios))
+    axes.set(
+        title="A transform makes the noise more even", xlabel="model", ylabel="residual sd, highest ÷ lowest third"
+    )
+    axes.set_xlim(-0.5, 2.5)
+    axes.legend([bar, mark], ["replicates, 95%", "observed"])
+    page.figure(figure, "The ratio of residual sds under three models, observed and replicated", "_again")
+    page.table(
+        ["", "ratio", "replicates, 95%", "skewness of the residuals"],
+        [(name, f"{ratios[name]:.2f}", bands[name], f"{skews[name]:.2f}") for name in ratios],
+    )
+    page.claim(
+        1 < ratios["root"] < ratios["first"]
+        and abs(ratios["log"] - 1) < ratios["root"] - 1
+        and skews["log"] < -abs(skews["root"]),
+        f"The square root cuts the ratio from {ratios['first']:.2f} to {ratios['root']:.2f}, where its replicates give "
+        f"{bands['root']}, so some unevenness may remain. The logarithm evens the noise better, but skews the "
+        "residuals to the left. Neither mends everything, and the root is kept for its predictions.",
+    )
+
+
+def spread_ratio(y: Array, fitted: Array) -> Array:
+    """For y of shape (..., rows)."""
+    lowest, _, highest = np.array_split(np.argsort(fitted), 3)
+    return (y - fitted)[..., highest].std(axis=-1) / (y - fitted)[..., lowest].std(axis=-1)
+
+
+def conclude(page: Page, fits: dict[str, br.Posterior], table: pd.DataFrame) -> None:
+    first, root = fits["first"], fits["root"]
+    order = np.argsort(root.predict(table)["median"].to_numpy())
+    patients = table.iloc[order[[len(order) // 20, len(order) // 2, -len(order) // 20]]]
+    before, after = first.predict(patients), root.predict(patients)
+    page.text("""
+        ## Conclude
+
+        These are the predictions, with 95% intervals for one new case, for patients at the 5th, 50th and 95th
+        percentiles of predicted progression.
+    """)
+    page.table(
+        ["Patient", "first model", "root"],
+        zip(
+            ("low", "middle", "high"),
+            [f"{r['mean']:.0f} ({r['lower']:.0f} to {r['upper']:.0f})" for _, r in before.iterrows()],
+            [f"{r['median']:.0f} ({r['lower']:.0f} to {r['upper']:.0f})" for _, r in after.iterrows()],
+            strict=True,
+        ),
+    )
+    signs = [clear_signs(post) for post in (first, root)]
+    listed = ", ".join(f"`{name}` ({sign})" for name, sign in signs[1].items())
+    width = (after["upper"] - after["lower"]).to_numpy()
+    page.claim(
+        signs[0] == signs[1] and width[0] < width[1] < width[2],
+        f"In both models the same effects have 95% intervals that exclude zero: {listed}. What changes is the "
+        f"uncertainty about a patient: the interval is {width[0]:.0f} wide for the low one and {width[2]:.0f} for the "
+        f"high one, where the first model gave about {(before['upper'] - before['lower']).mean():.0f} to all.",
+    )
+    page.text("""
+        The effects are associations, each with the other measurements held fixed. The models were chosen after
+        seeing these data, so the winner's score is a little optimistic.
+    """)
+
+
+def clear_signs(post: br.Posterior) -> dict[str, str]:
+    """The sign of each coefficient whose 95% interval excludes zero."""
+    summary = post.summary()
+    rows = {name: summary.loc[f"w[{name}]"] for name in post.feature_names}
+    return {name: "+" if row["lower"] > 0 else "−" for name, row in rows.items() if row["lower"] * row["upper"] > 0}
 
 
 def study(page: Page) -> None:
@@ -143,7 +283,8 @@ def study(page: Page) -> None:
         # 6. The Bayesian workflow on diabetes
 
         The data (Efron, Hastie, Johnstone and Tibshirani, 2004) have {X.shape[1]} baseline measurements on {len(y)}
-        patients, and the progression of their disease a year later. Both scales are learned:
+        patients, and the progression of their disease a year later. This page goes once round the loop: fit, check,
+        expand, compare, conclude. The first model is linear, with both scales learned:
 
         ```python
         post = br.fit(X, y)
@@ -151,8 +292,15 @@ def study(page: Page) -> None:
         ```
     """)
     prior_check(page, idata, y)
-    for step in (fit_and_diagnose, cross_validate, predictive_check):
-        step(page, post, idata, X, y)
+    with warnings.catch_warnings():
+        # ArviZ itself uses two names that xarray has deprecated.
+        warnings.filterwarnings("ignore", r"(Dataset\.to_array|DataTree\.ds) is deprecated", FutureWarning, "arviz")
+        for step in (fit_and_diagnose, cross_validate, predictive_check):
+            step(page, post, idata, X, y)
+    table = X.assign(progression=y)
+    fits = expand_and_compare(page, table)
+    check_again(page, fits, table)
+    conclude(page, fits, table)
 
 
 if __name__ == "__main__":
