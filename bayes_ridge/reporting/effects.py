@@ -1,122 +1,170 @@
-"""The section on effects, and the sentences about them that open the report."""
+"""The section on effects."""
 
+from dataclasses import dataclass, replace
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 
 from bayes_ridge.arrays import Array
-from bayes_ridge.data.rows import column
-from bayes_ridge.display import counted, number
-from bayes_ridge.model.design import Category
-from bayes_ridge.reporting.analysis import Analysis, Table, listed, share
+from bayes_ridge.display import number
+from bayes_ridge.engines.interface import Marginals
+from bayes_ridge.reporting.amounts import cases, interval, is_clear, logged_response
+from bayes_ridge.reporting.analysis import Analysis, Table, share
 from bayes_ridge.reporting.charts import Axis, Chart
-from bayes_ridge.results.differences import differences, gaps
+from bayes_ridge.reporting.curves import curve
+from bayes_ridge.reporting.groups import between
+from bayes_ridge.reporting.opening import sentences
+from bayes_ridge.reporting.terms import Part, Terms
 from bayes_ridge.results.fit import Estimate, estimates
 
+__all__ = ["MOST_PLOTTED", "effects_section", "interval"]
+
 MOST_PLOTTED, MOST_LISTED = 20, 1_000
+_MOST_PAIRED = 12  # with more levels than this, each is compared with the commonest alone
+
+
+@dataclass(frozen=True)
+class Effect:
+    """One line of a table. The plot shows it times `step`, and `size` is how much of the fit it accounts for."""
+
+    name: str
+    estimate: Estimate
+    negative: float
+    """The probability that it is below zero."""
+    step: float = 1.0
+    size: float = 0.0
+    count: str = ""
+
+    @property
+    def plotted(self) -> Array:
+        return self.step * np.array([self.estimate.mean, self.estimate.lower, self.estimate.upper])
 
 
 def effects_section(a: Analysis) -> dict[str, Any]:
-    names, order = a.data.design.features, a.by_size
-    negative = a.fit.coefficients.cdf(np.zeros(len(names)))
-    rows = [_row(names[j], a.effects[j], negative[j]) for j in order[:MOST_LISTED]]
-    header = ["mean", f"{a.percent} interval", "P(>0)", "P(<0)"]
+    terms = Terms(a)
+    by_feature = _by_feature(terms)
+    in_order = [effect for part in terms.plain for effect in _lines(terms, part, by_feature)]
+    ranked = sorted(in_order, key=lambda effect: -effect.size)
+    top = ranked[:MOST_PLOTTED]
+    curves = [curve(terms, parts) for parts in terms.curves]
+    groups = [between(terms, part) for part in terms.groups]
+    interactions = [effect for part in terms.interactions for effect in by_feature[part.at]]
+    by_group = [effect for part in terms.groups for effect in by_feature[part.at]]
 
-    pairs, marginals = differences(a.fit)
-    found = zip(pairs[:MOST_LISTED], estimates(marginals, a.prob), marginals.cdf(np.zeros(len(pairs))), strict=False)
-    gap_rows = [_row(*row) for row in found]
-
-    scaled, top = np.array([(e.mean, e.lower, e.upper) for e in a.effects]) * a.spread[:, None], order[:MOST_PLOTTED]
-    axis = Axis.around(f"Difference in {a.target}", scaled[top], 0)
+    has_levels = any(part.levels for part in terms.plain)
+    has_slopes = any(not part.levels for part in terms.plain)
+    label = f"Difference in {a.target}"
+    per_unit = label + (" per unit" if not has_levels else " per unit, or for a level" if has_slopes else "")
+    per_sd = label + (" per sd of the predictor" if not has_levels else " per sd, or for a level" if has_slopes else "")
+    axis = Axis.around(per_sd, *(effect.plotted for effect in top), 0)
     return {
         "axis": axis,
-        "forest": [(names[j], *axis.place(scaled[j]), _is_clear(a.effects[j])) for j in top],
-        "count": len(names),
-        "overview": _overview(a, scaled) if len(names) > 2 * MOST_PLOTTED else None,
-        "table": Table(["Predictor", *header], rows[:MOST_PLOTTED], f"Difference in {a.target} per unit"),
-        "more": Table(["Predictor", *header], rows[MOST_PLOTTED:]),
-        "differences": Table(["Comparison", *header], gap_rows, "Differences between levels"),
-        "sentences": _sentences(a),
+        "forest": [(e.name, *axis.place(e.plotted), is_clear(e.estimate), _spoken(a, e)) for e in top],
+        "count": len(ranked),
+        "has_slopes": has_slopes,
+        "has_many_levels": any(len(part.levels) > 2 for part in terms.plain),
+        "is_averaged": any(terms.around(part) and terms.can_average(part) for part in terms.plain),
+        "logged": logged_response(a),
+        "overview": _overview(a, per_sd, in_order) if len(in_order) > 2 * MOST_PLOTTED else None,
+        "table": _table(a, "Predictor", top, per_unit),
+        "more": _table(a, "Predictor", ranked[MOST_PLOTTED:]),
+        "differences": _table(a, "Comparison", _differences(terms), "Differences between levels"),
+        "curves": curves,
+        "interactions": _table(a, "Interaction", interactions),
+        "spreads": Table(["Term", "groups", "sd between them", f"{a.percent} interval"], [g.cells for g in groups]),
+        "by_group": _table(a, "Group", by_group),
+        "sentences": sentences(terms, [effect.estimate for effect in by_feature], curves, groups),
     }
 
 
-def _row(name: str, e: Estimate, negative: float) -> list[str]:
-    signs = [share(1 - negative), share(negative)] if e.sd else ["–", "–"]
-    return [name, number(e.mean, beside=e.sd), interval(e.lower, e.upper), *signs]
+def _summaries(a: Analysis, names: list[str], marginals: Marginals) -> list[Effect]:
+    negative = marginals.cdf(np.zeros(len(names)))
+    return [Effect(*found) for found in zip(names, estimates(marginals, a.prob), negative, strict=True)]
 
 
-def interval(lower: float, upper: float) -> str:
-    return " to ".join(number(end, beside=(upper - lower) / 4) for end in (lower, upper))
+def _by_feature(terms: Terms) -> list[Effect]:
+    """Every feature's effect, a main effect being averaged over its interactions."""
+    a, names = terms.a, terms.a.data.design.features
+    negative = a.fit.coefficients.cdf(np.zeros(len(names)))
+    found = [Effect(*own) for own in zip(names, a.effects, negative, strict=True)]
+    for part in terms.parts:
+        if qualifier := terms.qualifier(part):
+            found[part.at] = _summaries(a, [name + qualifier for name in names[part.at]], terms.effects(part.features))
+        if part.levels and not part.slopes:
+            for j in part.features:
+                found[j] = replace(found[j], count=cases(a, terms.totals[j]))
+    return found
 
 
-def _is_clear(e: Estimate) -> bool:
-    return e.lower > 0 or e.upper < 0
+def _lines(terms: Terms, part: Part, by_feature: list[Effect]) -> list[Effect]:
+    """A slope, the one difference between two levels, or each of more levels."""
+    a, own = terms.a, by_feature[part.at]
+    if not part.levels:
+        sd = a.spread[part.at.start]
+        return [replace(own[0], step=sd, size=abs(own[0].estimate.mean) * sd)]
+    shares = terms.means[part.at]
+    if len(part.levels) == 2:
+        (gap,) = _gaps(terms, part, [(0, 1)])
+        return [replace(gap, size=abs(gap.estimate.mean) * shares.prod() ** 0.5)]
+    departure = terms.mean_effects[part.at] - shares @ terms.mean_effects[part.at]
+    return [replace(effect, size=size) for effect, size in zip(own, np.abs(departure) * np.sqrt(shares), strict=True)]
 
 
-def _overview(a: Analysis, scaled: Array) -> Chart:
+def _gaps(terms: Terms, part: Part, pairs: list[tuple[int, int]]) -> list[Effect]:
+    """For each pair of levels, the second less the first."""
+    names = [f"{part.name}: {part.levels[j]} − {part.levels[i]}{terms.qualifier(part)}" for i, j in pairs]
+    found = _summaries(terms.a, names, terms.gaps(*part.features[np.array(pairs).T]))
+    counts = terms.totals[part.at]
+    return [
+        replace(effect, count=f"{cases(terms.a, counts[j])} against {counts[i]:,.12g}")
+        for effect, (i, j) in zip(found, pairs, strict=True)
+    ]
+
+
+def _differences(terms: Terms) -> list[Effect]:
+    found: list[Effect] = []
+    for part in terms.plain:
+        if (k := len(part.levels)) > 2 and len(found) < MOST_LISTED:
+            commonest = int(terms.totals[part.at].argmax())
+            with_commonest = [(commonest, level) for level in range(k) if level != commonest]
+            pairs = list(combinations(range(k), 2)) if k <= _MOST_PAIRED else with_commonest
+            found += _gaps(terms, part, pairs[:MOST_LISTED])
+    return found
+
+
+def _table(a: Analysis, title: str, effects: list[Effect], caption: str = "") -> Table:
+    logged, rows = logged_response(a), []
+    for effect in effects[:MOST_LISTED]:
+        e = effect.estimate
+        cells = [number(e.mean, beside=e.sd), interval(e.lower, e.upper)]
+        if logged:
+            middle, low, high = map(logged.percent, (e.median, e.lower, e.upper))
+            cells.append(f"{number(middle, beside=(high - low) / 4)}% ({interval(low, high)})")
+        cells += [share(1 - effect.negative), share(effect.negative)] if e.sd else ["–", "–"]
+        rows.append([f"{effect.name} ({effect.count})" if effect.count else effect.name, *cells])
+    percentage = ["as a percentage"] if logged else []
+    return Table([title, "mean", f"{a.percent} interval", *percentage, "P(>0)", "P(<0)"], rows, caption)
+
+
+def _spoken(a: Analysis, effect: Effect) -> str:
+    """A line of the plot, for a screen reader."""
+    mean, lower, upper = effect.plotted
+    return f"{number(mean, beside=(upper - lower) / 4)}, {a.percent} interval {interval(lower, upper)}"
+
+
+def _overview(a: Analysis, label: str, effects: list[Effect]) -> Chart:
+    scaled = np.array([effect.plotted for effect in effects])
     starts = np.arange(0, len(scaled), 1 + len(scaled) // 600)  # neighbours share a point if there are very many
     x, mean = starts + 1, np.add.reduceat(scaled[:, 0], starts) / np.diff(starts, append=len(scaled))
     lower, upper = np.minimum.reduceat(scaled[:, 1], starts), np.maximum.reduceat(scaled[:, 2], starts)
-    names = a.data.design.features
     chart = Chart(
-        Axis.around(f"Position of the predictor, from {names[0]} to {names[-1]}", x),
-        Axis.around(f"Difference in {a.target} per sd", lower, upper, 0),
-        f"All {len(names):,} effects, in the order of the columns.",
+        Axis.around(f"Position of the predictor, from {effects[0].name} to {effects[-1].name}", x),
+        Axis.around(label, lower, upper, 0),
+        f"All {len(effects):,} effects, in the order of the columns.",
         [("model", "mean"), ("band", f"{a.percent} interval")],
     )
     chart.band(x, lower, upper, "band")
     chart.line(x[[0, -1]], [0, 0], "rule")
     chart.line(x, mean, "model")
     return chart
-
-
-def _widest_gap(a: Analysis, features: slice) -> tuple[int, int, Estimate] | None:
-    """The two levels that are most surely apart, the higher first, and their difference, if its direction is clear."""
-    levels = range(features.start, features.stop)
-    highest = sorted(levels, key=lambda j: -a.effects[j].lower)[:3]
-    lowest = sorted(levels, key=lambda j: a.effects[j].upper)[:3]
-    if not (pairs := [(low, high) for high in highest for low in lowest if a.effects[high].mean > a.effects[low].mean]):
-        return None
-    (low, high), gap = max(
-        zip(pairs, estimates(gaps(a.fit, pairs), a.prob), strict=True), key=lambda pair: pair[1].lower
-    )
-    return (high - features.start, low - features.start, gap) if _is_clear(gap) else None
-
-
-def _sentences(a: Analysis) -> dict[str, Any]:
-    """The largest associations whose direction is clear, and a word on the rest."""
-    found: list[tuple[float, str]] = []
-    unclear, target = [], a.target
-
-    def amount(e: Estimate, step: float = 1) -> str:
-        ends = sorted(abs(step * end) for end in (e.lower, e.upper))
-        return (
-            f"{number(abs(step * e.mean), beside=step * e.sd)} {'higher' if e.mean > 0 else 'lower'} on average "
-            f"({a.percent} interval {interval(*ends)})"
-        )
-
-    for name, term, features in a.data.design.predictors():
-        j = features.start
-        if isinstance(term, Category) and (gap := _widest_gap(a, features)):
-            first, second = (term.levels[k] for k in gap[:2])
-            found.append((gap[2].mean / 2, f"Where {name} is {first} and not {second}, {target} is {amount(gap[2])}."))
-        elif not isinstance(term, Category) and _is_clear(a.effects[j]) and a.spread[j] > 0:
-            step = 10.0 ** np.floor(np.log10(3 * a.spread[j]))  # a round step of the predictor's own size
-            if step < 1 and not (column(a.data.X, j) % 1).any():
-                step = 1.0
-            text = f"Where {name} is {number(step, 1)} higher, {target} is {amount(a.effects[j], step)}."
-            found.append((abs(a.effects[j].mean) * a.spread[j], text))
-        else:
-            unclear.append(name)
-    rest = [f"The direction is also clear for {counted(len(found) - 4, 'other predictor')}."] if len(found) > 4 else []
-    if not found and len(unclear) > 4:
-        rest.append(
-            f"The data do not settle the direction of any one predictor, given the others. That does not show "
-            f"that they are unrelated to {target}: predictors that overlap can matter together."
-        )
-    elif unclear:
-        rest.append(
-            f"For {listed(unclear)}, the data do not settle the direction. That does not show that "
-            f"{'it is' if len(unclear) == 1 else 'they are'} unrelated to {target}."
-        )
-    return {"settled": [text for _, text in sorted(found, reverse=True)[:4]], "rest": " ".join(rest)}

@@ -1,6 +1,7 @@
 """The section on predictions."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -8,12 +9,22 @@ from scipy.special import chdtri
 
 from bayes_ridge.arrays import Array
 from bayes_ridge.data.rows import Matrix, dense_part
+from bayes_ridge.data.table import is_pandas
 from bayes_ridge.display import counted, number
+from bayes_ridge.formulas.terms import label
+from bayes_ridge.model.noise import AR1
+from bayes_ridge.reporting.amounts import interval
 from bayes_ridge.reporting.analysis import Analysis, HeldOut, Table
-from bayes_ridge.reporting.effects import interval
 from bayes_ridge.results.fit import unseen_notes
 
 MOST_ROWS = 100
+
+_NUMBERING = {
+    "line": "by their line in the file",
+    "sheet": "as in the workbook's sheet",
+    "position": "from 1",
+    "row": "from 1, or as in the sheet if they came from a workbook",
+}
 
 
 @dataclass(frozen=True)
@@ -23,6 +34,19 @@ class NewRows:
     X: Matrix
     lines: Array
     complete: Array
+    place: str = "position"
+    """What `lines` count: 'line' in a text file, 'sheet' for a workbook's rows, or 'position'."""
+    labels: Sequence[object] = ()
+    """What the user calls each row, from the column or index `label_name`."""
+    label_name: str = ""
+
+    @classmethod
+    def of(cls, X: Matrix, given: Any) -> "NewRows":
+        """The rows X that were coded from `given`. A pandas frame's index labels them."""
+        rows = cls(X, np.arange(1, len(X) + 1), np.ones(len(X), bool))
+        if not is_pandas(given):
+            return rows
+        return replace(rows, labels=given.index, label_name=str(given.index.name or "index"))
 
 
 def predictions_section(a: Analysis, held: HeldOut | None, new: NewRows | None) -> dict[str, Any]:
@@ -44,22 +68,40 @@ def predictions_section(a: Analysis, held: HeldOut | None, new: NewRows | None) 
         if len(lines) > MOST_ROWS:
             lead += f" The table has {MOST_ROWS} of them; the predict command writes them all."
     shown = rows[complete[rows]]
-    found, cells = a.fit.predict(X[(np.cumsum(complete) - 1)[shown]], a.prob), []
+    found = _cells(a, X[(np.cumsum(complete) - 1)[shown]])
+    by_row, cells = dict(zip(shown, found, strict=True)), []
     for row in rows:
-        values = ["–", "a value is missing", "–"]
-        for k in np.flatnonzero(shown == row):
-            intervals = (interval(found[f"{kind}lower"][k], found[f"{kind}upper"][k]) for kind in ("mean_", ""))
-            values = [number(found["mean"][k], beside=found["mean_sd"][k]), *intervals]
-        cells.append([f"{lines[row]:,}" + (" ⚠ far" if far[row] else ""), *values])
+        name = [str(new.labels[row])] if new and new.label_name else []
+        values = by_row.get(row, ["–", "a value is missing", "–"])
+        cells.append([f"{lines[row]:,}" + (" ⚠ far" if far[row] else ""), *name, *values])
     if far.any():
         lead += (
             f" {counted(int(far.sum()), 'row')} of {len(lines):,} {'lies' if far.sum() == 1 else 'lie'} far from the "
-            "bulk of the data (marked ⚠). There the intervals hold only if the straight-line pattern carries on."
+            "bulk of the data (marked ⚠). There the intervals hold only if the fitted pattern carries on."
         )
     else:
         lead += " None lies far from the data."
-    header = ["Row", "prediction", f"{a.percent} for the average", f"{a.percent} for one case"]
-    return {"lead": lead, "table": Table(header, cells)}
+    if isinstance(a.fit.model.noise, AR1):
+        lead += " These are not forecasts: they make no use of the errors of neighbouring rows."
+    transform = a.data.design.transform
+    if transform:
+        lead += f" The predictions are medians of {label(transform.base)}, in its own units."
+    centre = "median" if transform else "average"
+    named = [new.label_name] if new and new.label_name else []
+    header = ["Row", *named, "prediction", f"{a.percent} for the {centre}", f"{a.percent} for one case"]
+    numbering = _NUMBERING[new.place if new else a.data.place]
+    return {"lead": lead, "table": Table(header, cells), "centre": centre, "numbering": numbering}
+
+
+def _cells(a: Analysis, X: Matrix) -> list[list[str]]:
+    """Each row's prediction and its two intervals, in the response's own units."""
+    found = a.fit.predict_observed(X, a.prob)
+    centre = "median" if "median" in found else "mean"
+    columns = (found[name] for name in (centre, f"{centre}_lower", f"{centre}_upper", "lower", "upper"))
+    return [
+        [number(middle, beside=(high - low) / 4), interval(low, high), interval(lower, upper)]
+        for middle, low, high, lower, upper in zip(*columns, strict=True)
+    ]
 
 
 def _distance(a: Analysis, X: Matrix) -> Array:

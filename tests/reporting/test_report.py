@@ -50,13 +50,13 @@ def test_it_stays_quiet_on_data_from_the_model(page):
     assert sum(map(bool, alarms)) <= 2
 
 
-def test_a_comparison_of_two_groups_raises_no_alarm_and_steps_by_one(page):
+def test_a_comparison_of_two_groups_raises_no_alarm_and_names_both_values(page):
     alarms = []
     for rng in map(np.random.default_rng, range(10)):
         treated = rng.random(200) < 0.1
         text = page(pd.DataFrame({"treated": 1.0 * treated}), 2 * treated + rng.standard_normal(200))
         alarms += set(warnings_in(text)) - {"Accuracy"}
-        assert "Where treated is 1 higher" in text
+        assert "Where treated is 1 and not 0" in text
     assert len(alarms) <= 1
 
 
