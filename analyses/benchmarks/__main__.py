@@ -40,7 +40,7 @@ def hardware() -> str:
 def main(wanted: list[str]) -> None:
     with TemporaryDirectory() as folder:
         scratch = Path(folder)
-        targets = shown(
+        ratios = shown(
             r.cells() for name, part in PARTS.items() if name in (wanted or PARTS) for r in part.run(scratch)
         )
         if wanted and "growth" not in wanted:
@@ -53,7 +53,7 @@ def main(wanted: list[str]) -> None:
         (here / "performance.template.md")
         .read_text(encoding="utf-8")
         .format(
-            targets=markdown_table(["Work", "against", "ours", "theirs", "ratio", "target"], targets),
+            ratios=markdown_table(["Work", "against", "ours", "theirs", "ratio"], [row[:-1] for row in ratios]),
             python=markdown_table(["In Python", "small", "large", "ten times larger", "growth"], python),
             command_line=markdown_table(["20 columns", "1,000 rows", "400,000 rows", "4,000,000 rows"], command_line),
             remarks=growth.remarks(),

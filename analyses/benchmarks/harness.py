@@ -27,7 +27,7 @@ print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).
 
 @dataclass(frozen=True)
 class Result:
-    """A row of the table of targets. `ratio` is how many times better we are."""
+    """`ratio` is how many times better we are. Its `target` is printed by the run, and kept out of the docs."""
 
     work: str
     against: str
