@@ -102,6 +102,8 @@ class Doctor:
         # With many columns to a row, most rows move the scales so far that leaving each out takes a refit.
         if len(self.model.unit) > np.clip(len(self.held.z) / 2, 50, limits.TRIAL_COLUMNS):
             return Remedy(f"{text}. With so many columns it has not been tried.", command)
+        if " + s(" in change.formula and len(self.model.learned) > limits.TRIAL_SCALES:
+            return Remedy(f"{text}. Beside so many scales that can take minutes, so it has not been tried.", command)
         if not (trial := self._trial(change)):
             return None
         a, after = self.held.analysis, check(trial)

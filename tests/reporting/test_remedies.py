@@ -104,6 +104,7 @@ def test_each_offered_command_runs(name, cli, tmp_path, monkeypatch):
     assert offers
     for command, claims in offers.items():
         if IN_FULL or name == "Hartnagel" or "Tried" in claims[0][1]:
+            print('>>', command, flush=True)
             left = warned(*shlex.split(command)[1:])[1]
             assert all((title in left) == ("stays" in text) for title, text in claims if "Tried" in text), command
 
