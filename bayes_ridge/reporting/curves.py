@@ -84,8 +84,9 @@ def curve(terms: Terms, parts: list[Part]) -> Curve:
 def _along(terms: Terms, parts: list[Part], columns: Array) -> tuple[str, Array]:
     """The number that the curve is drawn against, and its value in each row."""
     starts = np.cumsum([0, *(len(part.features) for part in parts)])
-    lines = [(part.slopes[0], k) for part, k in zip(parts, starts, strict=False) if not isinstance(part.term, Smooth)]
-    variable, k = min(lines, key=lambda line: line[0].is_expression)
+    lines = [(part, k) for part, k in zip(parts, starts, strict=False) if not isinstance(part.term, Smooth)]
+    part, k = min(lines, key=lambda line: (not line[0].is_axis, line[0].slopes[0].is_expression))
+    variable = part.slopes[0]
     if variable.index is None:
         return str(variable), columns[:, k]
     centres, norms = terms.a.data.design.state[str(variable.node)]  # the first polynomial is x, centred and scaled

@@ -1,7 +1,6 @@
 """The section on effects."""
 
 from dataclasses import dataclass, replace
-from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from bayes_ridge.reporting.analysis import Analysis, Table, share
 from bayes_ridge.reporting.charts import Axis, Chart
 from bayes_ridge.reporting.curves import curve
 from bayes_ridge.reporting.groups import between
+from bayes_ridge.reporting.levels import Gap, Gaps, level_gaps
 from bayes_ridge.reporting.opening import sentences
 from bayes_ridge.reporting.terms import Part, Terms
 from bayes_ridge.results.fit import Estimate, estimates
@@ -21,7 +21,6 @@ from bayes_ridge.results.fit import Estimate, estimates
 __all__ = ["MOST_PLOTTED", "effects_section", "interval"]
 
 MOST_PLOTTED, MOST_LISTED = 20, 1_000
-_MOST_PAIRED = 12  # with more levels than this, each is compared with the commonest alone
 
 
 @dataclass(frozen=True)
@@ -44,13 +43,17 @@ class Effect:
 def effects_section(a: Analysis) -> dict[str, Any]:
     terms = Terms(a)
     by_feature = _by_feature(terms)
-    in_order = [effect for part in terms.plain for effect in _lines(terms, part, by_feature)]
+    gaps = level_gaps(terms, MOST_LISTED)
+    in_order = [effect for part in terms.plain for effect in _lines(terms, part, by_feature, gaps)]
     ranked = sorted(in_order, key=lambda effect: -effect.size)
     top = ranked[:MOST_PLOTTED]
     curves = [curve(terms, parts) for parts in terms.curves]
     groups = [between(terms, part) for part in terms.groups]
     interactions = [effect for part in terms.interactions for effect in by_feature[part.at]]
     by_group = [effect for part in terms.groups for effect in by_feature[part.at]]
+    differences = [
+        _comparison(terms, part, gap) for part, own in gaps.tabulated.items() if len(part.levels) > 2 for gap in own
+    ]
 
     has_levels = any(part.levels for part in terms.plain)
     has_slopes = any(not part.levels for part in terms.plain)
@@ -69,12 +72,12 @@ def effects_section(a: Analysis) -> dict[str, Any]:
         "overview": _overview(a, per_sd, in_order) if len(in_order) > 2 * MOST_PLOTTED else None,
         "table": _table(a, "Predictor", top, per_unit),
         "more": _table(a, "Predictor", ranked[MOST_PLOTTED:]),
-        "differences": _table(a, "Comparison", _differences(terms), "Differences between levels"),
+        "differences": _table(a, "Comparison", differences, "Differences between levels"),
         "curves": curves,
         "interactions": _table(a, "Interaction", interactions),
         "spreads": Table(["Term", "groups", "sd between them", f"{a.percent} interval"], [g.cells for g in groups]),
         "by_group": _table(a, "Group", by_group),
-        "sentences": sentences(terms, [effect.estimate for effect in by_feature], curves, groups),
+        "sentences": sentences(terms, [effect.estimate for effect in by_feature], gaps, curves, groups),
     }
 
 
@@ -97,7 +100,7 @@ def _by_feature(terms: Terms) -> list[Effect]:
     return found
 
 
-def _lines(terms: Terms, part: Part, by_feature: list[Effect]) -> list[Effect]:
+def _lines(terms: Terms, part: Part, by_feature: list[Effect], gaps: Gaps) -> list[Effect]:
     """A slope, the one difference between two levels, or each of more levels."""
     a, own = terms.a, by_feature[part.at]
     if not part.levels:
@@ -105,32 +108,17 @@ def _lines(terms: Terms, part: Part, by_feature: list[Effect]) -> list[Effect]:
         return [replace(own[0], step=sd, size=abs(own[0].estimate.mean) * sd)]
     shares = terms.means[part.at]
     if len(part.levels) == 2:
-        (gap,) = _gaps(terms, part, [(0, 1)])
+        gap = _comparison(terms, part, gaps.tabulated[part][0])
         return [replace(gap, size=abs(gap.estimate.mean) * shares.prod() ** 0.5)]
     departure = terms.mean_effects[part.at] - shares @ terms.mean_effects[part.at]
     return [replace(effect, size=size) for effect, size in zip(own, np.abs(departure) * np.sqrt(shares), strict=True)]
 
 
-def _gaps(terms: Terms, part: Part, pairs: list[tuple[int, int]]) -> list[Effect]:
-    """For each pair of levels, the second less the first."""
-    names = [f"{part.name}: {part.levels[j]} − {part.levels[i]}{terms.qualifier(part)}" for i, j in pairs]
-    found = _summaries(terms.a, names, terms.gaps(*part.features[np.array(pairs).T]))
+def _comparison(terms: Terms, part: Part, gap: Gap) -> Effect:
+    name = f"{part.name}: {part.levels[gap.second]} − {part.levels[gap.first]}{terms.qualifier(part)}"
     counts = terms.totals[part.at]
-    return [
-        replace(effect, count=f"{cases(terms.a, counts[j])} against {counts[i]:,.12g}")
-        for effect, (i, j) in zip(found, pairs, strict=True)
-    ]
-
-
-def _differences(terms: Terms) -> list[Effect]:
-    found: list[Effect] = []
-    for part in terms.plain:
-        if (k := len(part.levels)) > 2 and len(found) < MOST_LISTED:
-            commonest = int(terms.totals[part.at].argmax())
-            with_commonest = [(commonest, level) for level in range(k) if level != commonest]
-            pairs = list(combinations(range(k), 2)) if k <= _MOST_PAIRED else with_commonest
-            found += _gaps(terms, part, pairs[:MOST_LISTED])
-    return found
+    count = f"{cases(terms.a, counts[gap.second])} against {counts[gap.first]:,.12g}"
+    return Effect(name, gap.estimate, gap.negative, count=count)
 
 
 def _table(a: Analysis, title: str, effects: list[Effect], caption: str = "") -> Table:

@@ -11,13 +11,16 @@ from bayes_ridge.reporting.amounts import Claim, Logged, cases, difference, inte
 from bayes_ridge.reporting.analysis import listed
 from bayes_ridge.reporting.curves import Curve
 from bayes_ridge.reporting.groups import Between
+from bayes_ridge.reporting.levels import Gap, Gaps
 from bayes_ridge.reporting.terms import Part, Terms
 from bayes_ridge.results.fit import Estimate, estimates
 
-_MOST_CLAIMS, _MOST_ASIDES, _CANDIDATES = 4, 3, 3
+_MOST_CLAIMS, _MOST_ASIDES = 4, 3
 
 
-def sentences(terms: Terms, effects: list[Estimate], curves: list[Curve], groups: list[Between]) -> dict[str, Any]:
+def sentences(
+    terms: Terms, effects: list[Estimate], gaps: Gaps, curves: list[Curve], groups: list[Between]
+) -> dict[str, Any]:
     """The largest associations whose direction is clear, and a word on the rest. `effects` are the features'."""
     a = terms.a
     claims = [curve.claim for curve in curves if curve.claim]
@@ -28,7 +31,7 @@ def sentences(terms: Terms, effects: list[Estimate], curves: list[Curve], groups
         j = part.at.start
         if not terms.can_average(part):
             untold.append(part.name)
-        elif part.levels and (claim := _category(terms, part)):
+        elif part.levels and (claim := _category(terms, part, gaps.leading[part])):
             claims.append(claim)
         elif not part.levels and is_clear(effects[j]) and a.spread[j] > 0:
             slopes.append((abs(effects[j].mean) * a.spread[j], part))
@@ -91,26 +94,23 @@ def _slope(terms: Terms, part: Part, e: Estimate) -> str:
     return f"Where {where}, {difference(a, e, step, _averaged(terms, part))}."
 
 
-def _category(terms: Terms, part: Part) -> Claim | None:
-    """The two levels whose difference accounts for most of the data, if its direction is clear."""
+def _category(terms: Terms, part: Part, gaps: list[Gap]) -> Claim | None:
+    """The two levels whose difference accounts for most of the data, among those whose direction is clear."""
     counts, means = terms.totals[part.at], terms.mean_effects[part.at]
-    departure = means - np.average(means, weights=counts)
-    order = np.argsort(departure * np.sqrt(counts))
-    pairs = [(low, high) for high in order[-_CANDIDATES:] for low in order[:_CANDIDATES] if means[high] > means[low]]
-    if not pairs:
+
+    def support(gap: Gap) -> float:
+        low, high = counts[gap.first], counts[gap.second]
+        return gap.estimate.lower * math.sqrt(low * high / (low + high))
+
+    best = max((gap for gap in gaps if is_clear(gap.estimate)), key=support, default=None)
+    if not best:
         return None
-    lows, highs = np.array(pairs).T
-    gaps = estimates(terms.gaps(part.features[lows], part.features[highs]), terms.a.prob)
-    support = np.sqrt(counts[lows] * counts[highs] / (counts[lows] + counts[highs]))
-    best = int(np.argmax(support * [gap.lower for gap in gaps]))
-    if not is_clear(gaps[best]):
-        return None
-    low, high = pairs[best]
-    aside = f"; {cases(terms.a, counts[high])} against {counts[low]:,.12g}{_averaged(terms, part)}"
+    aside = f"; {cases(terms.a, counts[best.second])} against {counts[best.first]:,.12g}{_averaged(terms, part)}"
     text = (
-        f"Where {part.name} is {part.levels[high]} and not {part.levels[low]}, "
-        f"{difference(terms.a, gaps[best], aside=aside)}."
+        f"Where {part.name} is {part.levels[best.second]} and not {part.levels[best.first]}, "
+        f"{difference(terms.a, best.estimate, aside=aside)}."
     )
+    departure = means - np.average(means, weights=counts)
     return Claim(float(np.average(departure**2, weights=counts)) ** 0.5, text)
 
 

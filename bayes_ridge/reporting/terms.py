@@ -11,6 +11,7 @@ from scipy import sparse
 from bayes_ridge.arrays import Array
 from bayes_ridge.data.rows import Rows, dense_part
 from bayes_ridge.engines.interface import Marginals
+from bayes_ridge.formulas.functions import ELEMENTWISE
 from bayes_ridge.formulas.syntax import parse
 from bayes_ridge.model.design import Category, Computed, Smooth, Term, Variable
 from bayes_ridge.reporting.analysis import Analysis
@@ -50,6 +51,12 @@ class Part:
     def is_interaction(self) -> bool:
         return not self.by_group and len(self.slopes) + len(self.sources) > 1
 
+    @property
+    def is_axis(self) -> bool:
+        """Whether it keeps a column's values apart, as x and log(x) do and I(x > 3) does not."""
+        node = self.slopes[0].node
+        return node.kind == "column" or node.calls("poly", "center", "scale", *ELEMENTWISE)
+
     def is_within(self, other: "Part") -> bool:
         return self != other and {*self.slopes, *self.sources} <= {*other.slopes, *other.sources}
 
@@ -78,6 +85,7 @@ class Terms:
             if not part.sources and not part.is_interaction:
                 by_columns[tuple(part.slopes[0].node.columns)].append(part)
         found = [parts for columns, parts in by_columns.items() if len(columns) == 1 and len(parts) > 1]
+        found = [parts for parts in found if any(part.is_axis for part in parts)]
         drawn = {part for parts in found for part in parts}
         for smooth in (part for part in self.parts if isinstance(part.term, Smooth) and part not in drawn):
             line = (Variable.of(parse(smooth.name).parts[0]),)

@@ -61,6 +61,12 @@ def test_a_polynomial_is_drawn_against_its_own_column(page, terms):
     assert rise == pytest.approx(fitted(high) - fitted(low), abs=0.8)  # the places are rounded to 0.1, at a slope of 14
 
 
+def test_two_steps_in_one_column_are_not_a_curve(page):
+    x, noise = np.random.default_rng(0).standard_normal((2, 200))
+    text = page("y ~ I(x > 0) + I(x > 1)", pd.DataFrame({"x": x, "y": 3 * (x > 0) + 3 * (x > 1) + noise}))
+    assert sorted(plotted(text)) == ["I(x>0)", "I(x>1)"]
+
+
 def test_main_effects_are_averaged_over_their_interactions(page):
     rng = np.random.default_rng(0)
     x, year, is_b = rng.normal(5, 1, 300), rng.normal(2000, 1, 300), rng.random(300) < 0.2
