@@ -132,9 +132,9 @@ class Analysis:
 
     @cached_property
     def ridge(self) -> Ridge | None:
-        """The model at a central σ and at each λ's median, unless it has too many levels to decompose."""
+        """The model at a central σ and at each λ's median, unless it has no columns or too many levels."""
         model = self.fit.model
-        if (~model.design.is_numeric).sum() > limits.DENSE_LEVELS:
+        if not len(model.unit) or (~model.design.is_numeric).sum() > limits.DENSE_LEVELS:
             return None
         medians = {name: self.parameters[lam_name(name)].median for name in model.sigma0_names}
         scales = {name: self.sigma / lam**0.5 if lam else np.inf for name, lam in medians.items()}

@@ -50,7 +50,7 @@ def quantile_plot(h: HeldOut) -> Chart:
     chart = Chart(
         Axis.around("Expected under the model (sds)", x),
         Axis.around("Error (sds)", x, y),
-        "The errors in order of size (the leave-one-out PIT on a Normal scale).",
+        "The errors in order of size. Each is a row's place in its own prediction, in sds of a bell curve.",
         [("rule", "a perfect bell curve")],
     )
     chart.line(x[[0, -1]], x[[0, -1]], "rule")

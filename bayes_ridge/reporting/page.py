@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
-import numpy as np
 
 from bayes_ridge.api.fitting import fit_dataset, rows_of
 from bayes_ridge.api.options import Noise, Options, Sigma, Sigma0
@@ -71,7 +70,7 @@ def report(
     given |= {"fit_intercept": None if fit_intercept else False, "verify": verify or None}
     given |= {"sample_weight": sample_weight, "precision": precision, "X_new": X_new, "prob": prob}
     origin = python_origin("report", X, y, data, options, given)
-    new = None if rows is None else NewRows(rows, np.arange(1, len(rows) + 1), np.ones(len(rows), bool))
+    new = None if rows is None else NewRows.of(rows, X_new)
     with progress("Fitting") as stage:
         write_report(data, origin, path, new, prob, verify, stage)
     return Path(path)
@@ -122,7 +121,7 @@ def write_report(
     page = _TEMPLATES.get_template("report.html").render(
         a=a,
         target=a.target,
-        size=f"{fit.size} and {counted(len(data.design.names), 'predictor')}",
+        size=f"{fit.size} and {counted(len(data.design.columns), 'predictor')}",
         accuracy=model_checks.accuracy(held) if held else None,
         coverage=model_checks.coverage(held) if held else None,
         cautions=cautions,

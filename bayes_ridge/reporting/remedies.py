@@ -13,6 +13,7 @@ from bayes_ridge.display import number
 from bayes_ridge.errors import InputError
 from bayes_ridge.formulas.syntax import Node, parse
 from bayes_ridge.reporting.analysis import Analysis, Cure, Finding, HeldOut, Remedy, listed
+from bayes_ridge.reporting.methods import pasteable
 from bayes_ridge.reporting.origin import Change, Origin
 
 type Check = Callable[[HeldOut], Finding | None]
@@ -96,7 +97,9 @@ class Doctor:
         return any(scale and scale.proper for scale in (options.sigma, *options.sigma0.values()))
 
     def _offer(self, text: str, change: Change, check: Check, before: Finding) -> Remedy | None:
-        command = self.origin.command(change)
+        if (change.formula or change.sigma_by) and any("`" in name for name in self.model.design.columns):
+            return None  # no formula can name such a column
+        command = pasteable(self.origin.command(change))
         if change.noise or change.sigma_by or not self.model.is_gaussian:
             return Remedy(f"{text}. This model is sampled, so it has not been tried.", command)
         # With many columns to a row, most rows move the scales so far that leaving each out takes a refit.

@@ -63,7 +63,7 @@ class Review:
         return f"<pre>{html.escape(repr(self))}</pre>"
 
 
-def check(fit: Fit, data: Dataset, X: Any, y: Any) -> Review:
+def check(fit: Fit, data: Dataset, X: Any, y: Any, sample_weight: Any, precision: Any) -> Review:
     """A fit does not say which of its priors were stated, so the next models keep its fixed scales alone."""
     model, design = fit.model, fit.model.design
     held = HeldOut(Analysis(data, fit, 0.95), fit.engine.leave_one_out(data))
@@ -80,8 +80,8 @@ def check(fit: Fit, data: Dataset, X: Any, y: Any) -> Review:
         "fit_intercept": None if model.intercept else False,
         "noise": model.noise,
         "sigma_by": design.spread.formula if design.spread else None,
-        "sample_weight": data.counts,
-        "precision": data.precision,
+        "sample_weight": sample_weight,
+        "precision": precision,
     }
     options = Options.of(given["sigma"], sigma0, model.intercept, None, model.noise, given["sigma_by"])
     if design.formula:

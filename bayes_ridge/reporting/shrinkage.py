@@ -104,7 +104,7 @@ def sensitivity(a: Analysis) -> tuple[Finding, Table]:
         what = f"Prior scale of {what}" if set(names) & set(model.learned) else what
         for factor, word in ((1 / _FACTOR, "smaller"), (_FACTOR, "larger")) if names else ():
             other = a.fit.under(model.with_scales({name: model.scales[name].times(factor) for name in names}))
-            shift = float((np.abs(other.coefficients.mean - ours.mean) / width).max())
+            shift = float((np.abs(other.coefficients.mean - ours.mean) / width).max(initial=0))
             rows.append([f"{what} {_FACTOR} times {word}", f"{shift:.3f}", number(other.engine.scale("sigma").typical)])
             worst = max(worst, shift)
     table = Table(["Change", "largest shift of an effect (sds)", "typical σ"], rows)

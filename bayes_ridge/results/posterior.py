@@ -162,7 +162,7 @@ class Posterior:
         """The report's findings on the fitted rows, which are given as to `loo`, with a remedy for each warning."""
         from bayes_ridge.reporting.review import check
 
-        return check(self._fit, fitted_rows(self._fit, X, y, sample_weight, precision), X, y)
+        return check(self._fit, fitted_rows(self._fit, X, y, sample_weight, precision), X, y, sample_weight, precision)
 
     def plot(
         self,

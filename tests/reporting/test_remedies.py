@@ -104,7 +104,7 @@ def test_each_offered_command_runs(name, cli, tmp_path, monkeypatch):
     assert offers
     for command, claims in offers.items():
         if IN_FULL or name == "Hartnagel" or "Tried" in claims[0][1]:
-            print('>>', command, flush=True)
+            print(">>", command, flush=True)
             left = warned(*shlex.split(command)[1:])[1]
             assert all((title in left) == ("stays" in text) for title, text in claims if "Tried" in text), command
 
@@ -123,3 +123,17 @@ def test_false_alarms():
         noisy += bool(found & about_errors)
     print(f">> {noisy} of {count}; {dict(alarms)}")
     assert noisy <= 0.05 * count
+
+
+def test_new_rows_are_shown_by_their_index(tmp_path):
+    table = r_data("MASS", "hills")
+    page = br.report("time ~ dist", table, tmp_path / "r.html", X_new=table[:2].set_axis(["Ben Ard", "Cairn Beg"]))
+    assert "Cairn Beg" in page.read_text()
+
+
+def test_check_takes_weights_of_zero_and_a_model_with_no_predictor():
+    rng = np.random.default_rng(0)
+    x, counts = 3 * rng.random(200), rng.integers(3, size=200)
+    y = np.exp(x + 0.3 * rng.standard_normal(200))
+    assert "Model log(y). Tried" in repr(br.fit(x, y, sample_weight=counts).check(x, y, sample_weight=counts))
+    assert "Model log(y). Tried" in repr(br.fit("y ~ 1", {"y": y}).check(pd.DataFrame({"y": y})))
