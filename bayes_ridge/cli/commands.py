@@ -84,14 +84,14 @@ def run_predict(request: Request, saved: Path, output: Path | None, prob: float)
 def run_report(request: Request, output: Path, predict: Path | None, prob: float, verify: bool) -> int:
     _protect(output, request.file, predict)
     more = [*(["--predict", predict.name] if predict else []), *(["--verify"] if verify else [])]
-    more += [*([] if prob == 0.95 else ["--prob", str(prob)]), "-o", output.name]
+    more += [] if prob == 0.95 else ["--prob", str(prob)]
     with progress("Reading", delay=0) as show:
         data, options = _whole(request, show)
         new = _new_rows(request, predict, data.design) if predict else None
         from bayes_ridge.cli.next_command import origin_of
         from bayes_ridge.reporting.page import write_report
 
-        origin = origin_of(request, data, options, more, lambda other: _whole(other, show)[0])
+        origin = origin_of(request, data, options, more, output.name, lambda other: _whole(other, show)[0])
         verdict = write_report(data, origin, output, new, prob, verify, show)
     note(f"Wrote {output}" + (f". The cross-check's verdict: {verdict}." if verdict else ""))
     return EXIT_STATUS[verdict]

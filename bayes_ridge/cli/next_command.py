@@ -10,13 +10,13 @@ from bayes_ridge.reporting.origin import Change, Origin
 
 
 def origin_of(
-    request: Request, data: Dataset, options: Options, more: list[str], read: Callable[[Request], Dataset]
+    request: Request, data: Dataset, options: Options, more: list[str], output: str, read: Callable[[Request], Dataset]
 ) -> Origin:
-    """`more` are the report's own options."""
+    """`more` are the report's own options, and `output` is the name of its page."""
     return Origin(
         options,
         data.target,
-        lambda change: _changed(request, change).command("report", *more),
+        lambda change: _changed(request, change).command("report", *more, "-o", change.page_name(output)),
         lambda formula: read(_changed(request, Change(formula))),
         uses_all_columns=not request.features,
     )

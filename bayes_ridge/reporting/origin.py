@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,10 @@ class Change:
     is_flat: bool = False
     noise: str = ""
     sigma_by: str = ""
+
+    def page_name(self, name: str) -> str:
+        """The next model's report must not replace the one that offers it."""
+        return name if self == Change() else Path(name).with_stem(f"{Path(name).stem}-next").name
 
     def applied_to(self, options: Options) -> Options:
         own = {(self.own,): as_scale("sigma0", math.inf if self.is_flat else None, may_be_flat=True)}
@@ -68,6 +73,7 @@ def python_origin(function: str, X: Any, y: Any, data: Dataset, options: Options
         joined = "table" if isinstance(X, str) else f"{frame}.assign(**{{{target!r}: np.ravel(y)}})"
         formula = change.formula or (X if isinstance(X, str) else "")
         arguments = given | ({"noise": NOISES[change.noise]} if change.noise else {})
+        arguments |= {"path": change.page_name(given["path"])} if "path" in given else {}
         arguments |= {"sigma_by": change.sigma_by} if change.sigma_by else {}
         if change.own:
             sigma0 = given.get("sigma0")

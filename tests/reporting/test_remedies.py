@@ -94,14 +94,14 @@ def test_each_offered_command_runs(name, cli, tmp_path, monkeypatch):
     def warned(*arguments):
         run = cli(*arguments)
         assert run.status == 0, run.err
-        page = (tmp_path / "r.html").read_text()
+        page = (tmp_path / arguments[-1]).read_text()
         return page, set(re.findall(r"<h3>⚠ (.*?)</h3>", page))
 
     offers = {}
     for part in warned("report", *source, "-o", "r.html")[0].split("<h3>⚠ ")[1:]:
         for text, command in re.findall(r'<p class="remedy">([^<]*)</p>\s*<pre[^>]*><code>(.*?)</code>', part):
             offers.setdefault(html.unescape(command), []).append((part.split("</h3>")[0], text))
-    assert offers
+    assert offers and all(command.endswith(" -o r-next.html") for command in offers)
     for command, claims in offers.items():
         if IN_FULL or name == "Hartnagel" or "Tried" in claims[0][1]:
             print(">>", command, flush=True)
