@@ -1,9 +1,11 @@
 """Simulation-based calibration, and predictions beside those of other libraries."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
+import pandas as pd
 from fastridge import RidgeEM
+from matplotlib.axes import Axes
 from scipy import stats
 from sklearn.datasets import load_diabetes
 from sklearn.linear_model import BayesianRidge, RidgeCV
@@ -16,6 +18,9 @@ from analyses.page import GREY, Array, Page, panels, run
 N, P, DRAWS = 15, 4, 99
 QUANTITIES = ("w[0]", "σ", "σ₀", "log likelihood")
 ALPHA = 0.001
+ROWS, LEVELS = 30, 6
+# Each kind of model, and the name in the draws of the parameter that it adds.
+EXTENSIONS = {"Groups": "sigma0[1|g]", "Student-t": "nu", "AR(1)": "rho", "Unequal noise": "sigma_by[x0]"}
 
 type Problem = Callable[[np.random.Generator], tuple[Array, Array, int]]
 
@@ -39,6 +44,13 @@ def ranks(replications: int, method: str, believed_scale: float, seed: int) -> A
     return np.array(found)
 
 
+def plot_ranks(axes: Axes, name: str, found: Array, labels: Sequence[str]) -> None:
+    grid, limit = np.linspace(0, 1, 201), stats.kstwo.isf(ALPHA, len(found))
+    axes.axhspan(-limit, limit, color=GREY, alpha=0.15, label=f"{1 - ALPHA:.1%} band")
+    axes.plot(grid, (found <= grid[:, None, None]).mean(axis=1) - grid[:, None], label=labels)
+    axes.set(title=f"{name} ({len(found):,} replications)", xlabel="rank of the truth", ylabel="ECDF minus uniform")
+
+
 def simulation_based(page: Page) -> None:
     many, few = (150, 12) if page.small else (1000, 200)
     runs = {
@@ -60,12 +72,8 @@ def simulation_based(page: Page) -> None:
         as counting the prior once per row would.
     """)
     figure, all_axes = panels(3)
-    grid = np.linspace(0, 1, 201)
     for axes, (name, found) in zip(all_axes, runs.items(), strict=True):
-        limit = stats.kstwo.isf(ALPHA, len(found))
-        axes.axhspan(-limit, limit, color=GREY, alpha=0.15, label=f"{1 - ALPHA:.1%} band")
-        axes.plot(grid, (found <= grid[:, None, None]).mean(axis=1) - grid[:, None], label=QUANTITIES)
-        axes.set(title=f"{name} ({len(found):,} replications)", xlabel="rank of the truth", ylabel="ECDF minus uniform")
+        plot_ranks(axes, name, found, QUANTITIES)
     all_axes[-1].legend()
     page.figure(figure, "Departures of the ranks from uniform, for exact draws, NUTS and a wrong model")
     p_values = {name: stats.kstest(found, "uniform").pvalue for name, found in runs.items()}
@@ -75,6 +83,88 @@ def simulation_based(page: Page) -> None:
     page.claim(
         min(p_values["Exact draws"].min(), p_values["NUTS"].min()) > ALPHA > p_values["Wrong model"].min(),
         f"At the {ALPHA:.1%} level the exact draws and NUTS are calibrated, and the wrong model is caught.",
+    )
+
+
+def simulate(kind: str, rng: np.random.Generator) -> tuple[str, pd.DataFrame, dict[str, object], dict[str, float]]:
+    """A problem from `EXTENSIONS`: its formula, data and options, and the truth by the names of the draws."""
+    sigma, sigma0 = np.abs(rng.standard_normal(2))
+    X, w, noise = rng.standard_normal((ROWS, P)), sigma0 * rng.standard_normal(P), rng.standard_normal(ROWS)
+    table = pd.DataFrame(X, columns=[f"x{j}" for j in range(P)])
+    formula, mean = f"y ~ {' + '.join(table)}", X @ w
+    options: dict[str, object] = {"sigma": br.HalfNormal(1), "sigma0": br.HalfNormal(1)}
+    if kind == "Groups":
+        extra, level = abs(rng.standard_normal()), np.arange(ROWS) % LEVELS
+        table["g"] = [f"g{k}" for k in level]
+        mean += extra * rng.standard_normal(LEVELS)[level]
+        formula += " + (1 | g)"
+        options["sigma0"] = {"1|g": br.HalfNormal(1), ...: br.HalfNormal(1)}
+    elif kind == "Student-t":
+        extra = rng.gamma(2, 10)
+        noise = rng.standard_t(extra, ROWS)
+        options["noise"] = br.StudentT()
+    elif kind == "AR(1)":
+        extra = rng.uniform(-1, 1)
+        for i in range(1, ROWS):
+            noise[i] = extra * noise[i - 1] + np.sqrt(1 - extra**2) * noise[i]
+        options["noise"] = br.AR1()
+    else:
+        extra = rng.standard_normal() / X[:, 0].std()
+        noise *= np.exp(extra * (X[:, 0] - X[:, 0].mean()))
+        options["sigma_by"] = "x0"
+    table["y"] = mean + sigma * noise
+    return formula, table, options, {"w": w[0], "sigma": sigma, "sigma0": sigma0, EXTENSIONS[kind]: extra}
+
+
+def extended_ranks(kind: str, replications: int, seed: int) -> Array:
+    """As `ranks`, for the data sets that `fit` accepts."""
+    rng, found = np.random.default_rng(seed), []
+    for _ in range(replications):
+        formula, table, options, truth = simulate(kind, rng)
+        try:
+            post = br.fit(formula, table, seed=int(rng.integers(2**31)), **options)
+        except br.InputError as error:
+            print(f"  {kind}, refused: {error}")
+            continue
+        draws = post.sample(1000, 4, seed=rng).posterior.isel(feature=0)
+        thinned = np.column_stack([draws[name].to_numpy().ravel()[::40][:DRAWS] for name in truth])
+        found.append(((thinned < list(truth.values())).sum(axis=0) + rng.random(len(truth))) / (DRAWS + 1))
+    return np.array(found)
+
+
+def other_engines(page: Page) -> None:
+    many, few = (30, 3) if page.small else (500, 50)
+    tried = {kind: many if kind == "Groups" else few for kind in EXTENSIONS}
+    runs = {kind: extended_ranks(kind, size, seed) for seed, (kind, size) in enumerate(tried.items(), start=11)}
+    page.text(f"""
+        ## Groups and other noise
+
+        The same test applies to the models that `fit` cannot integrate on a lattice. With effects by group there
+        are several σ₀, which are integrated by importance sampling. [Other noise](../../docs/noise.md) is sampled
+        by NUTS. Each problem has {ROWS} rows, {P} columns, the priors above, and one parameter of its own: the sd
+        of {LEVELS} groups' effects, from HalfNormal(1); or ν, ρ or the slope of log σ, from the library's prior.
+        The ranks are among {DRAWS} draws, every fortieth. Data sets that `fit` refuses are counted and left out.
+    """)
+    figure, all_axes = panels(2, 2)
+    labels = (*QUANTITIES[:3], "its own parameter")
+    for axes, (kind, found) in zip(all_axes, runs.items(), strict=True):
+        plot_ranks(axes, kind, found, labels)
+    figure.legend(*all_axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=5)
+    page.figure(figure, "Departures of the ranks from uniform, for groups and three kinds of noise", "_engines")
+
+    p_values = {kind: stats.kstest(found, "uniform").pvalue for kind, found in runs.items()}
+    page.text("Each cell has the coverage of the central 90% interval, and the Kolmogorov–Smirnov p of the ranks.")
+    rows = []
+    for kind, found in runs.items():
+        coverage, error = (np.abs(found - 0.5) < 0.45).mean(axis=0), np.sqrt(0.9 * 0.1 / len(found))
+        cells = [f"{share:.0%}, p = {p:.2g}" for share, p in zip(coverage, p_values[kind], strict=True)]
+        rows.append((kind, len(found), tried[kind] - len(found), *cells, f"{100 * error:.1f} points"))
+    page.table(["", "fitted", "refused", *labels, "se of a coverage"], rows)
+    limits = [stats.kstwo.isf(ALPHA, len(found)) for found in runs.values()]
+    page.claim(
+        min(p.min() for p in p_values.values()) > ALPHA,
+        f"No rank departs from uniform at the {ALPHA:.1%} level. Runs of this size find only gross errors: the "
+        f"ranks' distribution function must be off by {min(limits):.2f} to {max(limits):.2f} to fail.",
     )
 
 
@@ -171,6 +261,7 @@ def against_peers(page: Page) -> None:
 
 def study(page: Page) -> None:
     simulation_based(page)
+    other_engines(page)
     against_peers(page)
 
 
