@@ -27,7 +27,8 @@ class BayesRidge(RegressorMixin, BaseEstimator):
     """Bayesian ridge regression with the scales integrated out. The parameters are those of `fit`.
 
     Where the predictors fit y exactly, `fit` refuses. A pipeline cannot act on that, so this estimator
-    warns and holds σ at 1e-6 sd(y). For the same reason, weights that are not whole are taken as precisions.
+    warns and holds σ at 1e-6 sd(y). For the same reason, weights that are not whole are taken as precisions,
+    and a new level is taken even where the fit saw only two, as happens in a fold.
 
     Attributes
     ----------
@@ -82,7 +83,7 @@ class BayesRidge(RegressorMixin, BaseEstimator):
         rows = new_rows(X, self._fit.model.design)
         if not (notes := unseen_notes(rows)) and not return_std:
             return rows @ self.coef_ + self.intercept_
-        found = self._fit.predict(rows, None)
+        found = replace(self._fit, takes_third_level=True).predict(rows, None)
         if notes:
             warn(" ".join(notes))
         return (found["mean"], found["sd"]) if return_std else found["mean"]

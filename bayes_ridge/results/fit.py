@@ -43,6 +43,8 @@ class Fit:
     reduction: Reduction
     engine: Engine
     notes: tuple[str, ...] = ()
+    takes_third_level: bool = False
+    """Whether a category of one or two levels may meet a new one. That is more often a slip than a rare level."""
 
     def under(self, model: Model, data: Dataset | None = None) -> "Fit":
         """The same rows, fitted with other scales."""
@@ -132,12 +134,15 @@ class Fit:
         for term, at in model.design.categories:
             if unseen := X.unseen.get(label := term.label or term.name):
                 own, levels = np.flatnonzero((at.start <= feature) & (feature < at.stop)), at.stop - at.start
-                if not term.has_own_scale or model.is_flat[own[0]]:
-                    why = "has a flat prior" if term.has_own_scale else f"has only the levels {quoted(term.levels)}"
+                is_flat = model.is_flat[own].any()
+                if is_flat or not (term.has_own_scale or self.takes_third_level):
+                    why = "has a flat prior" if is_flat else f"has only the levels {quoted(term.levels)}"
                     raise InputError(
                         f"Column {term.name!r} has {quoted(unseen.labels)}, which the fit has not seen. It {why}, so "
                         "nothing can be said of a new one."
                     )
+                if not len(own):  # a single level, which the intercept has absorbed
+                    continue
                 # Where the seen levels sum to zero, a new one is also uncertain by as much as their mean was.
                 share = 1 + 1 / levels if len(own) == levels - 1 else 1
                 value = (unseen.values - (0, *model.centres.get(label, [0] * len(term.slopes)))).prod(axis=1)

@@ -82,9 +82,22 @@ def test_meats():
 
 @pytest.mark.filterwarnings("ignore:.*has not seen")
 def test_cross_validation_meets_unseen_levels():
-    X = r_data("modeldata", "ames")[["Sale_Price", "Gr_Liv_Area", "Neighborhood", "Roof_Matl", "Condition_2"]]
+    X = r_data("modeldata", "ames")[["Sale_Price", "Gr_Liv_Area", "Neighborhood", "Roof_Matl", "Utilities"]]
     y = np.log(X.pop("Sale_Price"))
     assert np.std(y - cross_val_predict(br.BayesRidge(), X, y, cv=KFold(5))) < 0.6 * y.std()
+
+
+def test_only_the_estimator_takes_a_third_level():
+    X, y, new = (
+        pd.DataFrame({"g": list("ab") * 5}),
+        np.arange(10.0) % 2 + np.arange(10) / 9,
+        pd.DataFrame({"g": ["a", "c"]}),
+    )
+    with pytest.raises(br.InputError, match="only the levels"):
+        br.fit(X, y).predict(new)
+    with pytest.warns(UserWarning, match="has not seen"):
+        mean, sd = br.BayesRidge().fit(X, y).predict(new, return_std=True)
+    assert mean[1] == pytest.approx(y.mean()) and sd[1] > sd[0]
 
 
 def test_a_penalty_for_each_column():

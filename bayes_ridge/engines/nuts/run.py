@@ -51,7 +51,7 @@ def sample(
             return {name: np.ascontiguousarray(own, float) for name, own in values.items()}
     raise InputError(
         f"NUTS did not converge, even with smaller steps and more of them: {problem}. The data may say too little for "
-        "this model. Fix a parameter, as in StudentT(4) or sigma0=…, or use fewer terms."
+        "this model. Fix a parameter, such as sigma0 or a Student-t's ν, or use fewer terms."
     )
 
 
