@@ -15,7 +15,18 @@ from analyses.benchmarks import commands, estimates, growth, samplers
 from analyses.page import markdown_table
 
 PARTS = {"estimates": estimates, "samplers": samplers, "commands": commands}
-PEERS = ("numpy", "scipy", "scikit-learn", "fastridge", "pymc", "nutpie", "arviz", "pandas", "polars")
+LIBRARIES = (
+    "bayes-ridge",
+    "numpy",
+    "scipy",
+    "scikit-learn",
+    "fastridge",
+    "pymc",
+    "nutpie",
+    "arviz",
+    "pandas",
+    "polars",
+)
 
 
 def shown(rows: Iterable[Sequence[str]]) -> list[Sequence[str]]:
@@ -33,7 +44,7 @@ def hardware() -> str:
     return (
         f"{model[1] if model else platform.machine()}, {os.cpu_count()} cores; {blas['internal_api']} with its "
         f"{blas.get('architecture', 'default')} kernels on {blas['num_threads']} threads; Python "
-        f"{platform.python_version()}, " + ", ".join(f"{name} {version(name)}" for name in PEERS)
+        f"{platform.python_version()}, " + ", ".join(f"{name} {version(name)}" for name in LIBRARIES)
     )
 
 
