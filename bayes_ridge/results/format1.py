@@ -28,7 +28,11 @@ def migrate(about: dict[str, Any], arrays: dict[str, Array]) -> dict[str, Any]:
     design = Design(tuple(terms), about["named"], tuple(about["missing"]), about["decimal_comma"])
     blocks = [_helmert(len(term.features)) if isinstance(term, Category) else np.ones((1, 1)) for term in terms]
     owners = np.repeat([at.start for _, at in design.spans], [block.shape[1] for block in blocks])
-    basis = Basis(sparse.csr_array(sparse.block_diag(blocks)), owners) if design.categories else Basis()
+    basis = (
+        Basis(sparse.csr_array(sparse.block_diag(list(map(sparse.coo_array, blocks)))), owners)
+        if design.categories
+        else Basis()
+    )
     unit, scales = arrays["scale"], {name: _scale(about[name]) for name in ("sigma", "sigma0")}
     group = np.zeros(len(unit), int)
     model = Model(design, about["target"], about["intercept"], basis, unit, group, scales, about["standardized"])

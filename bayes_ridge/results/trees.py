@@ -39,6 +39,8 @@ def sample(
         typical = fit.typical_scales
         form = FastForm(Ridge.at(model, fit.reduction, typical), fit.reduction, typical, fit.low_scales)
         values, statistics = run_nuts(form, draws, chains, rng)
+        if statistics["diverging"].any():  # wide data can leave the scales on a sharp bend, which needs smaller steps
+            values, statistics = run_nuts(form, draws, chains, rng, tune=1500, acceptance=0.99)
         found = Draws(values.pop("w"), values.pop("intercept"), values, statistics)
     groups["sample_stats"] = {name: (None, a.ravel()) for name, a in found.statistics.items()}
     groups = {"posterior": _parameters(model, found), **groups, **(_about_rows(fit, found, data, rng) if data else {})}

@@ -58,7 +58,8 @@ def test_names_and_order():
     post = br.fit("price ~ (rooms | agent) + area:rooms + `area` + garden + s(area)", HOUSES, sigma0={"(1 | agent)": 3})
     assert post.feature_names[:4] == ("area", "garden[False]", "garden[True]", "s(area)[1]")
     assert post.sigma0_prior.keys() == {..., "s(area)", "1|agent", "rooms|agent"}
-    assert "Not listed: 16 levels and 22 spline weights" in repr(post) and "inf" not in repr(post)
+    # 111 distinct areas give 27 knots, of which the straight line takes two.
+    assert "Not listed: 16 levels and 25 spline weights" in repr(post) and "inf" not in repr(post)
 
 
 def test_lme4s_estimates_at_its_scales():
