@@ -61,6 +61,7 @@ class Finding:
     size: float = 0.0
     """How bad it is, on the check's own scale, which does not depend on y's units."""
     remedies: tuple[Remedy, ...] = ()
+    table: "Table | None" = None
 
 
 @dataclass(frozen=True)

@@ -108,10 +108,10 @@ def write_report(
     else:
         found = Review.of(held, origin).findings
         checks = _checks(held, found)
-    sensitivity, shifts = shrinkage.sensitivity(a)
+    sensitivity = found.get("sensitivity") or shrinkage.sensitivity(a)
     shrinking = [
         *(shrinkage.amount(a, held), shrinkage.ridge_trace(a), found.get("collinearity") or shrinkage.collinearity(a)),
-        *(found.get("sensitivity", sensitivity), shifts, found.get("shared scale"), found.get("shrunk far")),
+        *(sensitivity, sensitivity.table, found.get("shared scale"), found.get("shrunk far")),
     ]
     cautions = [item.gist for item in (*shrinking, *checks) if isinstance(item, Finding) and item.gist]
     if verification and verification.verdict != "pass":

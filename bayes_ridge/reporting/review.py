@@ -27,7 +27,7 @@ CHECKS: dict[str, Check] = {
     "repeats": row_checks.repeats,
     "bounds": model_checks.impossible_values,
     "collinearity": lambda h: shrinkage.collinearity(h.analysis),
-    "sensitivity": lambda h: shrinkage.sensitivity(h.analysis)[0],
+    "sensitivity": lambda h: shrinkage.sensitivity(h.analysis),
     "shared scale": lambda h: shrinkage.shared_scale(h.analysis, h),
     "shrunk far": lambda h: shrinkage.shrunk_far(h.analysis),
 }

@@ -90,14 +90,12 @@ def collinearity(a: Analysis) -> Finding | None:
     )
 
 
-def sensitivity(a: Analysis) -> tuple[Finding, Table]:
+def sensitivity(a: Analysis) -> Finding:
     """Refit with each prior narrower and wider. A fixed σ₀ is w's prior, so it is varied too."""
     model, ours, rows, worst = a.fit.model, a.fit.coefficients, [], 0.0
     width = np.where(ours.sd > 0, ours.sd, np.inf)
     if not model.is_gaussian:
-        return Finding(
-            "Sensitivity to the priors", "It is not tried for a sampled model. ArviZ's psense can test it."
-        ), Table([], [])
+        return Finding("Sensitivity to the priors", "It is not tried for a sampled model. ArviZ's psense can test it.")
     groups = [name for name in model.sigma0_names if model.scales[name].proper]
     for what, names in (("σ", ["sigma"] if model.sigma.learned and model.sigma.proper else []), ("σ₀", groups)):
         what = f"every {what}" if names[1:] else what
@@ -109,7 +107,7 @@ def sensitivity(a: Analysis) -> tuple[Finding, Table]:
             worst = max(worst, shift)
     table = Table(["Change", "largest shift of an effect (sds)", "typical σ"], rows)
     if not rows:
-        return Finding("Sensitivity to the priors", "No prior here has a scale to vary."), table
+        return Finding("Sensitivity to the priors", "No prior here has a scale to vary.")
     text = (
         f"Making a prior {_FACTOR} times narrower or wider moves each effect by at most {worst + 0.005:.2f} of its sd."
     )
@@ -118,7 +116,7 @@ def sensitivity(a: Analysis) -> tuple[Finding, Table]:
         if worst > 0.5
         else ""
     )
-    return Finding("Sensitivity to the priors", gist or text, gist, (Cure.STATE_PRIORS,)), table
+    return Finding("Sensitivity to the priors", gist or text, gist, (Cure.STATE_PRIORS,), table=table)
 
 
 def shared_scale(a: Analysis, held: HeldOut | None) -> Finding | None:
