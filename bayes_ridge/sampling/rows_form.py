@@ -74,16 +74,19 @@ class RowsForm(FastForm):
         )
         own["X"], found["dense"] = numbers - centre[:-1][is_dense[feature]], np.flatnonzero(is_dense[feature])
         if isinstance(rows.X, Rows) and rows.X.sparse.shape[1]:
-            entries = model.basis.rows(rows.X.sparse @ _placed(is_dense)).tocoo()
-            own |= {"entries": entries.data, "coded_centre": np.where(is_dense[feature], 0, centre[:-1])}
-            found |= {"entry_rows": entries.row.astype(int), "entry_columns": entries.col.astype(int)}
+            # X B has several times the entries of X, so B is applied first.
+            for name, matrix in (("basis", model.basis.matrix[~is_dense]), ("levels", rows.X.sparse)):
+                entries = matrix.tocoo()
+                own[name], found[f"{name}_at"] = entries.data, np.array(entries.coords, int)
+            own |= {"no_levels": np.zeros((~is_dense).sum()), "coded_centre": np.where(is_dense[feature], 0, centre[:-1])}
         return super().data | {name: np.array(value, float, order="C") for name, value in own.items()} | found
 
     def likelihood(self, d: dict[str, Any], v: Any, sigma: Any, spare: Any) -> Any:
         model, cases = self.guide.model, d["counts"].sum()
         fitted = d["X"] @ v[d["dense"]]
-        if "entries" in d:
-            fitted = fitted[d["entry_rows"]].inc(d["entries"] * v[d["entry_columns"]]) - d["coded_centre"] @ v
+        if "levels" in d:
+            effects = _add_product(d["no_levels"], d["basis"], d["basis_at"], v)
+            fitted = _add_product(fitted, d["levels"], d["levels_at"], effects) - d["coded_centre"] @ v
         noise, jacobian = self._noise_parameters(d, spare)
         if model.intercept:
             rho, weight = noise.get("rho"), d["weight"]
@@ -128,7 +131,6 @@ class RowsForm(FastForm):
         return {name: pm.Deterministic(name, value) for name, value in found.items()}, jacobian
 
 
-def _placed(is_dense: Array) -> Any:
-    from scipy import sparse
-
-    return sparse.eye_array(len(is_dense), format="csr")[~is_dense]
+def _add_product(start: Any, entries: Any, at: Any, vector: Any) -> Any:
+    """start + A @ vector, for the sparse A that has `entries` in the rows and columns `at`."""
+    return start[at[0]].inc(entries * vector[at[1]])
