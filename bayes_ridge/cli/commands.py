@@ -24,7 +24,7 @@ from bayes_ridge.examples import load_example
 from bayes_ridge.files.scan import Scan
 from bayes_ridge.files.text_table import TextTable
 from bayes_ridge.model.design import Design
-from bayes_ridge.model.noise import AR1, StudentT
+from bayes_ridge.model.noise import AR1, NOISES
 from bayes_ridge.output import check_destination, is_standard_output, writing
 from bayes_ridge.progress import Show, progress
 from bayes_ridge.results.differences import differences
@@ -119,7 +119,7 @@ def _options(request: Request) -> Options:
     if request.formula[1:]:
         raise InputError("--formula is given more than once. To set several side by side, use bayes-ridge compare.")
     intercept = not request.no_intercept and (not request.example or load_example(request.example).fit_intercept)
-    noise = {"student": StudentT(), "ar1": AR1()}.get(request.noise or "")
+    noise = NOISES.get(request.noise or "")
     return Options.of(
         request.sigma, request.sigma0_by_key, intercept, request.standardize, noise, request.sigma_by, request.seed or 0
     )

@@ -133,3 +133,9 @@ class Engine(Protocol):
 
 
 type Solve = Callable[[Model, Reduction], Engine]
+
+
+def total_and_se(pointwise: Array, counts: Array) -> tuple[float, float]:
+    """The sum of a score over the cases, such as the elpd or a gain in it; and that sum's standard error."""
+    total = float(counts @ pointwise)
+    return total, float(counts @ (pointwise - total / counts.sum()) ** 2) ** 0.5

@@ -29,6 +29,10 @@ class AR1:
     """Normal noise in which neighbouring rows have the correlation ρ. σ is its stationary sd."""
 
 
+NOISES: dict[str, StudentT | AR1] = {"student": StudentT(), "ar1": AR1()}
+"""By their names on the command line."""
+
+
 @dataclass(frozen=True, eq=False)
 class Spread:
     """log σᵢ = log σ + (zᵢ − `centre`) @ `basis` @ γ, with γ ~ Normal(0, I). z are the features of `sigma_by`."""

@@ -165,6 +165,11 @@ class HeldOut:
     analysis: Analysis
     loo: LeaveOneOut
 
+    @property
+    def log_density(self) -> Array:
+        """Of each observed value, in its own units."""
+        return self.loo.log_density + self.analysis.data.log_jacobian
+
     @cached_property
     def predicted(self) -> Array:
         return self.analysis.data.y - self.loo.residual

@@ -14,9 +14,11 @@ from bayes_ridge.errors import InputError
 from bayes_ridge.reporting import check_charts
 from bayes_ridge.reporting.analysis import Analysis, HeldOut
 from bayes_ridge.reporting.charts import Axis, Chart
+from bayes_ridge.reporting.curves import curve
 from bayes_ridge.reporting.drawing import draw, draw_forest
 from bayes_ridge.reporting.effects import effects_section
 from bayes_ridge.reporting.shrinkage import ridge_trace
+from bayes_ridge.reporting.terms import Terms
 from bayes_ridge.results.fit import Fit
 
 if TYPE_CHECKING:
@@ -28,7 +30,7 @@ _CHECKS = {
     "quantiles": check_charts.quantile_plot,
     "distribution": check_charts.distribution,
 }
-_KINDS = ("effects", "ridge_trace", *_CHECKS)
+_KINDS = ("effects", "curves", "ridge_trace", *_CHECKS)
 
 
 def require_kind(kind: object) -> None:
@@ -49,6 +51,8 @@ def posterior_figure(fit: Fit, kind: str, data: Dataset | None, prob: float) -> 
         return draw(_CHECKS[kind](HeldOut(a, fit.engine.leave_one_out(a.data))))
     if kind == "effects":
         return _effects(a)
+    if kind == "curves":
+        return _curves(a)
     if (trace := ridge_trace(a)) is None:
         why = "nothing is shrunk" if a.ridge else "it has too many levels"
         raise InputError(f"This fit has no ridge trace, since {why}. Plot its 'effects' instead.")
@@ -60,11 +64,20 @@ def _no_rows(fit: Fit) -> Dataset:
     return Dataset(design, np.empty((0, design.width)), np.empty(0), target=fit.model.target)
 
 
+def _curves(a: Analysis) -> Figure:
+    terms = Terms(a)
+    if not terms.curves:
+        raise InputError("This model has no curve. Add one to its formula, as in s(x) or poly(x, 2).")
+    return draw(*(curve(terms, parts).chart for parts in terms.curves))
+
+
 def _effects(a: Analysis) -> Figure:
     section = effects_section(a)
     axis, forest = section["axis"], section["forest"]
     if not forest:
-        raise InputError("This model has only curves, groups or interactions, and no single effects. See its report.")
+        raise InputError(
+            "This model has no single effects, only curves, groups or interactions. Plot 'curves', or see its report."
+        )
     rows = [(name, *axis.value_at([mean, lower, upper]), clear) for name, mean, lower, upper, clear, *_ in forest]
     caption = f"Means and {a.percent} intervals of the leading effects. A hollow point's interval includes zero."
     return draw_forest(rows, axis, caption)

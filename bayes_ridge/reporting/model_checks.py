@@ -8,6 +8,7 @@ from scipy.special import chdtrc, ndtr, ndtri, pdtrc
 
 from bayes_ridge.arrays import Array
 from bayes_ridge.display import counted, number
+from bayes_ridge.engines.interface import total_and_se
 from bayes_ridge.reporting.analysis import FALSE_ALARM, Cure, Finding, HeldOut, Table, listed, share
 from bayes_ridge.reporting.patterns import curves, ranks, shares
 
@@ -148,17 +149,15 @@ def shape(h: HeldOut) -> Finding:
 
 
 def density(h: HeldOut) -> Finding:
-    a, values = h.analysis, h.loo.log_density + h.analysis.data.log_jacobian
-    n, mean = a.n, a.average(values)
-    se = np.sqrt(n * a.average((values - mean) ** 2))
+    elpd, se = total_and_se(h.log_density, h.analysis.weights)
     return Finding(
         "Predictive density",
-        f"The leave-one-out log density (elpd) is {number(n * mean, beside=se)} ± {number(se, 2)}. It sums how "
+        f"The leave-one-out log density (elpd) is {number(elpd, beside=se)} ± {number(se, 2)}. It sums how "
         "likely the model found each row, given the others, and compares models on the same rows: higher is better.",
     )
 
 
-def influence(h: HeldOut) -> tuple[Finding, Table]:
+def influence(h: HeldOut) -> Finding:
     a, sigma = h.analysis, h.analysis.sigma
     cook = a.data.row_precision * (h.loo.residual / sigma) ** 2 * h.loo.leverage / max(h.degrees_of_freedom, 1)
     flagged = ((cook > 1) & (np.abs(h.z) > 3.5)) | (np.abs(h.z) > -ndtri(FALSE_ALARM / (2 * a.n)))
@@ -174,13 +173,13 @@ def influence(h: HeldOut) -> tuple[Finding, Table]:
     table = Table(["Row", "observed", "predicted", "Cook's distance"], rows, "The rows that pull hardest on the fit")
     if not flagged.any():
         text = f"No row is wildly off. The largest Cook's distance is {number(cook.max(), 2)}; above 1 is large."
-        return Finding("Influential rows", text), table
+        return Finding("Influential rows", text, table=table)
     which = listed([f"{line:,}" for line in a.lines[order[: flagged.sum()]]])
     count = int(flagged.sum())
     gist = f"{counted(count, 'row')} ({which}) {'is' if count == 1 else 'are'} far from what the others predict."
     text = f"{gist} Check for errors of entry; do not drop a row just for this."
     size = float((h.z[flagged] ** 2).sum())
-    return Finding("Influential rows", text, gist, (Cure.TRANSFORM, Cure.STUDENT), size=size), table
+    return Finding("Influential rows", text, gist, (Cure.TRANSFORM, Cure.STUDENT), size=size, table=table)
 
 
 def impossible_values(h: HeldOut) -> Finding:

@@ -15,10 +15,8 @@ from bayes_ridge.data.dataset import Dataset
 from bayes_ridge.data.inputs import prepare
 from bayes_ridge.data.lazy import in_memory
 from bayes_ridge.data.table import Table, is_frame, is_pandas
-from bayes_ridge.model.noise import AR1, StudentT
+from bayes_ridge.model.noise import NOISES
 from bayes_ridge.model.scales import as_scale
-
-NOISES = {"student": StudentT(), "ar1": AR1()}
 
 
 @dataclass(frozen=True)
@@ -26,6 +24,7 @@ class Change:
     """What differs in the next model. `own` is a predictor that gets its own σ₀: a flat one, or else a learned one."""
 
     formula: str = ""
+    adds_smooths: bool = False
     own: str = ""
     is_flat: bool = False
     noise: str = ""

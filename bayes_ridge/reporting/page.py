@@ -144,7 +144,7 @@ def _checks(h: HeldOut, found: dict[str, Finding]) -> list[Any]:
         *(found["accuracy"], found["coverage"], m.accuracy_table(h), c.observed_against_predicted(h)),
         *(found["spread"], m.groups_table(h), c.residuals(h), found["curvature"]),
         *(found["shape"], c.quantile_plot(h), m.density(h), c.distribution(h)),
-        *(found["influence"], m.influence(h)[1], found.get("clusters")),
+        *(found["influence"], found["influence"].table, found.get("clusters")),
         *(found["order"], found["repeats"], found["bounds"]),
     ]
 

@@ -10,6 +10,7 @@ from bayes_ridge import limits
 from bayes_ridge.api.fitting import fit_dataset
 from bayes_ridge.arrays import Array
 from bayes_ridge.display import number
+from bayes_ridge.engines.interface import total_and_se
 from bayes_ridge.errors import InputError
 from bayes_ridge.formulas.syntax import Node, parse
 from bayes_ridge.reporting.analysis import Analysis, Cure, Finding, HeldOut, Remedy, listed
@@ -74,7 +75,10 @@ class Doctor:
         elif cure is Cure.SMOOTH:
             if columns := [name for name in columns if f"s({_name(name)})" not in model.design.names][:_MOST_SMOOTHS]:
                 smooths = " + ".join(f"s({_name(name)})" for name in columns)
-                yield f"Let {listed(columns)} curve", Change(f"{self.response} ~ {self.terms} + {smooths}")
+                yield (
+                    f"Let {listed(columns)} curve",
+                    Change(f"{self.response} ~ {self.terms} + {smooths}", adds_smooths=True),
+                )
         elif cure in (Cure.OWN_SCALE, Cure.NO_SHRINKAGE):
             for name in finding.columns:
                 if not any(name in key for key in options.sigma0 if key is not ...):
@@ -105,13 +109,12 @@ class Doctor:
         # With many columns to a row, most rows move the scales so far that leaving each out takes a refit.
         if len(self.model.unit) > np.clip(len(self.held.z) / 2, 50, limits.TRIAL_COLUMNS):
             return Remedy(f"{text}. With so many columns it has not been tried.", command)
-        if " + s(" in change.formula and len(self.model.learned) > limits.TRIAL_SCALES:
+        if change.adds_smooths and len(self.model.learned) > limits.TRIAL_SCALES:
             return Remedy(f"{text}. Beside so many scales that can take minutes, so it has not been tried.", command)
         if not (trial := self._trial(change)):
             return None
-        a, after = self.held.analysis, check(trial)
-        gains = _density(trial) - _density(self.held)
-        gain, se = a.n * a.average(gains), np.sqrt(a.n * a.average((gains - a.average(gains)) ** 2))
+        after = check(trial)
+        gain, se = total_and_se(trial.log_density - self.held.log_density, self.held.analysis.weights)
         is_gone = not (after and after.gist)
         if not (is_gone or (after and after.size < 0.9 * before.size)) or not (change.is_flat or gain > max(se, 2)):
             return None
@@ -137,10 +140,6 @@ class Doctor:
 
 def _name(column: str) -> str:
     return str(Node("column", column))
-
-
-def _density(h: HeldOut) -> Array:
-    return h.loo.log_density + h.analysis.data.log_jacobian
 
 
 def _transforms(y: Array) -> list[str]:

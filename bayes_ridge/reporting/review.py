@@ -1,6 +1,5 @@
 """Every check of a fit, with its remedies: for the report, and for `Posterior.check`."""
 
-import html
 import textwrap
 from dataclasses import dataclass
 from typing import Any
@@ -14,6 +13,7 @@ from bayes_ridge.reporting.analysis import Analysis, Finding, HeldOut
 from bayes_ridge.reporting.origin import Origin, python_origin
 from bayes_ridge.reporting.remedies import Check, Doctor
 from bayes_ridge.results.fit import Fit
+from bayes_ridge.results.sections import Code, Section, as_html
 
 CHECKS: dict[str, Check] = {
     "accuracy": model_checks.accuracy,
@@ -21,7 +21,7 @@ CHECKS: dict[str, Check] = {
     "spread": model_checks.spread,
     "curvature": model_checks.curvature,
     "shape": model_checks.shape,
-    "influence": lambda h: model_checks.influence(h)[0],
+    "influence": model_checks.influence,
     "clusters": row_checks.clusters,
     "order": row_checks.order,
     "repeats": row_checks.repeats,
@@ -56,11 +56,20 @@ class Review:
                 lines.append(textwrap.fill(plain(remedy.text), 100, initial_indent="  - ", subsequent_indent="    "))
                 lines += [f"      {plain(remedy.command)}"] if remedy.command else []
             lines.append("")
-        passed = [name for name in self.findings if name not in self.warnings]
-        return "\n".join([*lines, textwrap.fill(f"No problem found in: {', '.join(passed) or 'none'}.", 100)])
+        return "\n".join([*lines, textwrap.fill(self._passed, 100)])
 
     def _repr_html_(self) -> str:
-        return f"<pre>{html.escape(repr(self))}</pre>"
+        sections: list[Section] = []
+        for finding in self.warnings.values():
+            sections.append(plain(f"⚠ {finding.title}: {finding.text}"))
+            for remedy in finding.remedies:
+                sections += [plain(remedy.text), Code(remedy.command)] if remedy.command else [plain(remedy.text)]
+        return as_html([*sections, self._passed])
+
+    @property
+    def _passed(self) -> str:
+        passed = [name for name in self.findings if name not in self.warnings]
+        return f"No problem found in: {', '.join(passed) or 'none'}."
 
 
 def check(fit: Fit, data: Dataset, X: Any, y: Any, sample_weight: Any, precision: Any) -> Review:

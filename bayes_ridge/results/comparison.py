@@ -9,6 +9,7 @@ import pandas as pd
 
 from bayes_ridge.data.dataset import Dataset
 from bayes_ridge.display import number, plain
+from bayes_ridge.engines.interface import total_and_se
 from bayes_ridge.errors import InputError
 from bayes_ridge.results.fit import Fit
 from bayes_ridge.results.fitted_rows import elpd_data, fitted_rows
@@ -69,7 +70,7 @@ def compare_fits(fits: Mapping[str, tuple[Fit, Dataset]]) -> Comparison:
     table = Comparison(arviz_compare(results, round_to="none"))
     best, second = table.index[:2]
     gain = (results[best].elpd_i - results[second].elpd_i).to_numpy()
-    gap, se = float(gain.sum()), float(np.sqrt(len(gain) * gain.var()))
+    gap, se = total_and_se(gain, np.ones(len(gain)))
     amount = f"its elpd is higher by {number(gap, beside=se)} ± {number(se, 2)}"
     table.attrs["conclusion"] = (
         f"{best!r} predicts clearly better than {second!r}: {amount}."

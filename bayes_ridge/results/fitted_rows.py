@@ -11,6 +11,7 @@ from bayes_ridge.data.dataset import Dataset
 from bayes_ridge.data.inputs import prepare, reduce_dataset
 from bayes_ridge.data.reduction import Reduction
 from bayes_ridge.data.table import Table, is_frame
+from bayes_ridge.engines.interface import total_and_se
 from bayes_ridge.errors import InputError, quoted, warn
 from bayes_ridge.model.model import Model
 from bayes_ridge.results.fit import Fit, unseen_notes
@@ -79,17 +80,17 @@ def elpd_data(fit: Fit, data: Dataset) -> "ELPDDataLOO":
             "no density there in its own units. Shift it, as in sqrt(y + 1)."
         )
     rows, loo = each_case(data), fit.engine.leave_one_out(data)
-    pointwise, optimism = (loo.log_density + data.log_jacobian)[rows], (loo.fitted_log_density - loo.log_density)[rows]
+    elpd, se = total_and_se(pointwise := loo.log_density + data.log_jacobian, data.row_counts)
     result = ELPDDataLOO(
-        elpd=float(pointwise.sum()),
-        se=float(np.sqrt(len(rows) * pointwise.var())),
-        p=float(optimism.sum()),
+        elpd=elpd,
+        se=se,
+        p=float(data.row_counts @ (loo.fitted_log_density - loo.log_density)),
         n_samples=0,
-        n_data_points=len(pointwise),
+        n_data_points=len(rows),
         scale="log",
         warning=False,
         good_k=None,
-        elpd_i=xr.DataArray(pointwise, coords={"row": np.arange(len(rows))}, name="elpd_i"),
+        elpd_i=xr.DataArray(pointwise[rows], coords={"row": np.arange(len(rows))}, name="elpd_i"),
     )
     if loo.pareto_k is None:
         return result

@@ -176,8 +176,8 @@ class Posterior:
     ) -> "Figure":
         """One of the report's charts, as a Matplotlib figure.
 
-        "ridge_trace" comes from the fit alone. "effects" and the checks, "predicted", "residuals", "quantiles" and
-        "distribution", need the fitted rows, which are given as to `loo`.
+        "ridge_trace" comes from the fit alone. "effects", "curves" and the checks, "predicted", "residuals",
+        "quantiles" and "distribution", need the fitted rows, which are given as to `loo`.
         """
         from bayes_ridge.reporting.figures import posterior_figure, require_kind
 

@@ -17,6 +17,10 @@ class Cells:
     caption: str = ""
 
 
+class Code(str):
+    """A paragraph that is to be pasted."""
+
+
 type Section = str | Cells
 """A paragraph keeps its line breaks, so users' text goes into it through `plain`."""
 
@@ -52,6 +56,8 @@ def _html_row(name: str, values: list[str]) -> str:
 
 
 def _paragraph(text: str) -> str:
+    if isinstance(text, Code):
+        return f"<pre><code>{_escaped(text)}</code></pre>"
     return f"<p>{'<br>'.join(map(_escaped, text.splitlines()))}</p>"
 
 

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
+from pytensor.gradient import disconnected_grad
 
 from bayes_ridge.algebra.shrinkage import Ridge
 from bayes_ridge.algebra.spectrum import Spectrum
@@ -156,12 +157,23 @@ def _by_spectrum(z: Any, d: dict[str, Any], sigma: Any, sigma0: Any, S: Spectrum
 
 
 def _by_cholesky(z: Any, d: dict[str, Any], sigma: Any, prior_sd: Any, shrunk: Any) -> tuple[Any, Any]:
-    """The same for several λ. The equations are in units of the prior sds, so that a σ₀ near 0 does no harm."""
-    ratio = prior_sd / sigma
+    """The same for several λ. The equations are in units of the prior sds, so that a σ₀ near 0 does no harm.
+
+    Differentiating a factorisation costs several times as much as making it. So L is a constant, and the scales act
+    through `change` in the equations' diagonal, which is 0 but has their gradient. The terms in it are the derivatives
+    of the mean, of L⁻ᵀz and of log det L.
+    """
+    ratio = disconnected_grad(prior_sd / sigma)
+    change = shrunk * ((ratio * sigma / prior_sd) ** 2 - 1)
     L = pt.linalg.cholesky(ratio[:, None] * d["gram"] * ratio + pt.diag(shrunk))
-    whitened = pt.linalg.solve_triangular(L, ratio * d["pull"] / sigma, lower=True)
-    sd = prior_sd / d["unit"]
-    return sd * pt.linalg.solve_triangular(L.T, whitened + z, lower=False), pt.log(sd / pt.diag(L)).sum()
+    W = pt.linalg.solve_triangular(L, pt.eye(z.shape[0]), lower=True)
+    whitened = W @ (ratio * d["pull"] / sigma)
+    mean = whitened @ W
+    terms = W * z[:, None]
+    later = terms[::-1].cumsum(axis=0)[::-1] - terms / 2
+    solution = (whitened + z - W @ (change * mean) - (W * later) @ change) @ W
+    sd = ratio * sigma / d["unit"]
+    return sd * solution, pt.log(sd / pt.diag(L)).sum() - (W * W).sum(axis=0) @ change / 2
 
 
 def _scale(name: str, scale: Scale, d: dict[str, Any]) -> tuple[Any, Any]:

@@ -78,7 +78,10 @@ class RowsForm(FastForm):
             for name, matrix in (("basis", model.basis.matrix[~is_dense]), ("levels", rows.X.sparse)):
                 entries = matrix.tocoo()
                 own[name], found[f"{name}_at"] = entries.data, np.array(entries.coords, int)
-            own |= {"no_levels": np.zeros((~is_dense).sum()), "coded_centre": np.where(is_dense[feature], 0, centre[:-1])}
+            own |= {
+                "no_levels": np.zeros((~is_dense).sum()),
+                "coded_centre": np.where(is_dense[feature], 0, centre[:-1]),
+            }
         return super().data | {name: np.array(value, float, order="C") for name, value in own.items()} | found
 
     def likelihood(self, d: dict[str, Any], v: Any, sigma: Any, spare: Any) -> Any:

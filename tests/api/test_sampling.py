@@ -5,6 +5,7 @@ import pytest
 from scipy import stats
 
 import bayes_ridge as br
+from bayes_ridge.sampling import inference
 from bayes_ridge.sampling.inference import UNCOMPILED
 from tests.problems import design, diabetes, mixed_frame
 
@@ -89,3 +90,20 @@ def test_draws_of_categories_are_by_level():
     w = post.sample(seed=0).posterior["w"]
     assert tuple(w["feature"].to_numpy()) == post.feature_names == br.pymc_model(X, y).coords["feature"]
     assert (np.abs(w.mean(["chain", "draw"]) - post.coef) < 4.5 * post.coef_sd / np.sqrt(4000)).all()
+
+
+def test_the_gradient_with_several_scales_is_that_of_the_density(monkeypatch):
+    """A wrong gradient would only slow NUTS down, so no check of the draws can see it."""
+    rng, forms = np.random.default_rng(0), []
+    X = rng.standard_normal((30, 5)) + rng.standard_normal((30, 1))
+    post = br.fit(X, X[:, 0] + rng.standard_normal(30), sigma0={"x0": np.inf, ("x1", "x2"): None})
+    monkeypatch.setattr(inference, "_compile", lambda form: forms.append(form) or 1 / 0)
+    monkeypatch.setattr(inference, "_compiled", {})
+    with pytest.raises(ZeroDivisionError):
+        post.sample(method="nuts")
+    model = forms[0].model()
+    density = model.compile_fn([model.logp(), model.dlogp()], mode=inference.UNCOMPILED)
+    point = {v.name: rng.uniform(0.5, 1.5, forms[0].start[v.name].shape) for v in model.value_vars}
+    step = {name: 1e-6 * rng.standard_normal(value.shape) for name, value in point.items()}
+    up, down = (density({name: point[name] + sign * step[name] for name in point})[0] for sign in (1, -1))
+    assert (up - down) / 2 == pytest.approx(density(point)[1] @ np.hstack(list(step.values())), rel=1e-6)

@@ -115,6 +115,16 @@ def test_a_formula_fit_is_plotted_from_its_table():
     assert np.corrcoef(errors.T)[0, 1] > 0.95
 
 
+def test_a_curve_is_drawn_through_the_fitted_values_and_a_remedy_is_code():
+    x = np.linspace(0, 6, 101)
+    table = pd.DataFrame({"<x>": x, "y": np.sin(x) + 0.1 * np.random.default_rng(0).standard_normal(101)})
+    post = br.fit("y ~ s(`<x>`)", table)
+    line, fitted = post.plot("curves", table).axes[0].lines[-1], post.predict(table)["mean"]
+    np.testing.assert_allclose(line.get_xydata().T, [x, fitted - fitted.mean()], atol=1e-3)
+    page = ElementTree.fromstring(br.fit("y ~ `<x>`", table).check(table)._repr_html_())
+    assert any("s(`<x>`)" in code.text for code in page.iter("code"))
+
+
 def test_plots_that_cannot_be_drawn(post):
     for arguments, message in [
         (("forest",), "kind must be one of 'effects'.*got 'forest'"),
