@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from bayes_ridge.api.closed_form import RidgePath, RidgeSolution, ridge, ridge_path
     from bayes_ridge.api.collinearity import Conditioning, conditioning
     from bayes_ridge.api.fitting import fit, fit_batches, load, pymc_model
+    from bayes_ridge.api.many import fit_many
     from bayes_ridge.errors import InputError
     from bayes_ridge.estimator import BayesRidge
     from bayes_ridge.model.noise import AR1, StudentT
@@ -28,6 +29,7 @@ _HOMES = {
     "api.closed_form": ("RidgePath", "RidgeSolution", "ridge", "ridge_path"),
     "api.collinearity": ("Conditioning", "conditioning"),
     "api.fitting": ("fit", "fit_batches", "load", "pymc_model"),
+    "api.many": ("fit_many",),
     "results.posterior": ("Posterior",),
     "results.comparison": ("compare",),
     "model.noise": ("AR1", "StudentT"),
@@ -42,8 +44,8 @@ _HOMES = {
 __all__ = [
     "AR1", "BayesRidge", "Check", "Conditioning", "DrawsVerdict", "HalfCauchy", "HalfFlat", "HalfNormal",
     "HalfStudentT", "InputError", "Posterior", "RidgePath", "RidgeSolution", "StudentT", "Verification",
-    "VerificationError", "check_draws", "compare", "conditioning", "fit", "fit_batches", "load", "pymc_model",
-    "report", "ridge", "ridge_path", "verify",
+    "VerificationError", "check_draws", "compare", "conditioning", "fit", "fit_batches", "fit_many", "load",
+    "pymc_model", "report", "ridge", "ridge_path", "verify",
 ]  # fmt: skip
 
 

@@ -21,6 +21,11 @@ def blocks(n_rows: int, width: int, cells: int = 2**16, at_least: int = 1) -> It
     return (slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step))
 
 
+def as_slice(rows: Array) -> Array | slice:
+    """Increasing positions as a slice if they have no gap, since that indexes without copying."""
+    return slice(rows[0], rows[-1] + 1) if len(rows) and rows[-1] - rows[0] + 1 == len(rows) else rows
+
+
 @cache
 def _blas() -> Any:
     from threadpoolctl import ThreadpoolController

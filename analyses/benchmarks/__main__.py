@@ -11,16 +11,17 @@ from tempfile import TemporaryDirectory
 
 from threadpoolctl import threadpool_info
 
-from analyses.benchmarks import commands, estimates, growth, samplers
+from analyses.benchmarks import commands, estimates, growth, interface, mixed, samplers
 from analyses.page import markdown_table
 
-PARTS = {"estimates": estimates, "samplers": samplers, "commands": commands}
+PARTS = {"estimates": estimates, "interface": interface, "mixed": mixed, "samplers": samplers, "commands": commands}
 LIBRARIES = (
     "bayes-ridge",
     "numpy",
     "scipy",
     "scikit-learn",
     "fastridge",
+    "statsmodels",
     "pymc",
     "nutpie",
     "arviz",

@@ -12,18 +12,12 @@ from analyses.benchmarks.harness import (
     SCRIPTS,
     Process,
     Result,
-    duration,
     process,
     race_processes,
     require,
+    timed,
     write_table,
 )
-
-
-def timed(work: str, against: str, ours: Process, theirs: Process, target: float) -> Result:
-    return Result(
-        work, against, duration(ours.seconds), duration(theirs.seconds), theirs.seconds / ours.seconds, target
-    )
 
 
 def coefficients(run: Process, key: str) -> np.ndarray:
@@ -39,18 +33,18 @@ def run(scratch: Path) -> Iterator[Result]:
     ours, theirs = race_processes((*CLI, "verify"), (sys.executable, SCRIPTS / "verify_by_hand.py"), rounds=4)
     mode = coefficients(process(*CLI, "verify", "--json"), "map")
     require(np.allclose(mode, json.loads(theirs.output), atol=1e-4), "the MAP")
-    yield timed("`bayes-ridge verify`", "a plain PyMC script", ours, theirs, 2)
+    yield timed("`bayes-ridge verify`", "a plain PyMC script", (ours.seconds, theirs.seconds), 2)
 
     report = *CLI, "report", "--example", "diabetes", "-o", scratch / "report.html"
     ours, theirs = race_processes(report, (sys.executable, SCRIPTS / "report_by_hand.py", scratch))
     require_close(process(*CLI, "fit", "--example", "diabetes", "--json"), theirs, "the diabetes posterior")
-    yield timed("`bayes-ridge report`, diabetes", "PyMC and ArviZ by hand", ours, theirs, 5)
+    yield timed("`bayes-ridge report`, diabetes", "PyMC and ArviZ by hand", (ours.seconds, theirs.seconds), 5)
 
     table = write_table(scratch / "large.csv", 2_500_000)
     fit = *CLI, "fit", table, "--target", "y", "--json"
     ours, theirs = race_processes(fit, (sys.executable, SCRIPTS / "fit_by_hand.py", table))
     require_close(ours, theirs, "the fit to the large file")
     work, against = f"`bayes-ridge fit`, {table.stat().st_size / 1e6:.0f} MB CSV", "`read_csv` and BayesianRidge"
-    yield timed(work, against, ours, theirs, 2)
+    yield timed(work, against, (ours.seconds, theirs.seconds), 2)
     memory = [f"{run.megabytes:,.0f} MB" for run in (ours, theirs)]
     yield Result("the same, peak memory", against, *memory, theirs.megabytes / ours.megabytes, 4)

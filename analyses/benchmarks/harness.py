@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -38,7 +38,8 @@ class Result:
 
     def cells(self) -> list[str]:
         target = "none" if self.target is None else f"{self.target:,g}×" + (", **missed**" * (self.ratio < self.target))
-        return [self.work, self.against, self.ours, self.theirs, f"{self.ratio:,.{int(self.ratio < 30)}f}×", target]
+        decimals = 2 if self.ratio < 1 else 1 if self.ratio < 30 else 0
+        return [self.work, self.against, self.ours, self.theirs, f"{self.ratio:,.{decimals}f}×", target]
 
 
 @dataclass(frozen=True)
@@ -57,23 +58,33 @@ def require(agree: object, what: str) -> None:
         raise SystemExit(f"The answers disagree: {what}")
 
 
-def race(contestants: Mapping[str, Callable[[], Any]], budget: float = 4.0) -> tuple[dict[str, float], dict[str, Any]]:
+def require_within(theirs: Any, ours: Any, sd: Any, what: str) -> None:
+    """A peer's priors differ from ours, so it need agree only within the posterior's own spread."""
+    require(np.mean(((np.asarray(theirs) - ours) / sd) ** 2) < 1, what)
+
+
+def timed(work: str, against: str, seconds: Sequence[float], target: float | None) -> Result:
+    ours, theirs = seconds
+    return Result(work, against, duration(ours), duration(theirs), theirs / ours, target)
+
+
+def race(*contestants: Callable[[], Any], budget: float = 4.0) -> tuple[list[float], list[Any]]:
     """Each one's best time and its answer. They take turns for five rounds, or until one has used its budget."""
-    times: dict[str, list[float]] = {name: [] for name in contestants}
-    answers = {}
+    times: list[list[float]] = [[] for _ in contestants]
+    answers: list[Any] = [None] * len(contestants)
     for _ in range(5):
-        for name, work in contestants.items():
-            if sum(times[name]) > budget:
+        for k, work in enumerate(contestants):
+            if sum(times[k]) > budget:
                 continue
             time.sleep(0.2)  # the last one's BLAS threads spin for a while after it returns
             turn = time.perf_counter()
             while True:
                 start = time.perf_counter()
-                answers[name] = work()
-                times[name].append(time.perf_counter() - start)
+                answers[k] = work()
+                times[k].append(time.perf_counter() - start)
                 if time.perf_counter() - turn > 0.3:
                     break
-    return {name: min(found) for name, found in times.items()}, answers
+    return [min(own) for own in times], answers
 
 
 def process(*command: object, **environment: str) -> Process:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from bayes_ridge.algebra.spectrum import Spectrum
-from bayes_ridge.arrays import EPS, Array, blocks, squared_norms
+from bayes_ridge.arrays import EPS, Array, blocks, in_threads, squared_norms
 from bayes_ridge.data.rows import Derived
 
 _MOST_HELD = 50_000_000  # numbers of U; a larger one is worked out again for each use
@@ -62,14 +62,17 @@ def project_rows(X: Any, y: Array, S: Spectrum, counts: Array, precision: Array,
     U: Any = np.empty(lazy.shape) if n * S.rank <= _MOST_HELD else lazy
     flat = np.empty((n, 0)) if flat is None else flat
     residual, unshrunk, hat = S.centred_response(y), np.empty(n), np.empty(n)
-    parts = list(blocks(n, X.shape[1] + flat.shape[1], at_least=256))
-    for rows in parts:
+    parts = list(blocks(n, X.shape[1] + flat.shape[1], cells=2**17, at_least=256))
+
+    def fill(rows: slice) -> None:
         block = lazy[rows]
         if U is not lazy:
             U[rows] = block
         residual[rows] -= block @ S.c
         unshrunk[rows] = S.intercept_variance + squared_norms(flat[rows])
         hat[rows] = w[rows] * (unshrunk[rows] + squared_norms(block))
+
+    in_threads(fill, parts)
     free = 1 - hat
     if S.rank + S.intercept + flat.shape[1] >= n:
         free[:], residual[:] = 0, 0

@@ -1,6 +1,7 @@
 """The singular value decomposition of the reduced design, after which every λ costs O(rank)."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,36 @@ _NOTHING_LEFT = 1e-24  # a remainder below this share of a squared length is rou
 
 
 @dataclass(frozen=True)
+class Directions:
+    """Orthonormal columns V, (p, r): `basis` itself or, for wide data, diag(`scale`) `rows`ᵀ `basis`.
+
+    That product is dear, and a mean can do without it, so it waits until it is asked for.
+    """
+
+    basis: Array
+    rows: Array | None = None
+    scale: Array | float = 1.0
+
+    @cached_property
+    def V(self) -> Array:
+        if self.rows is None:
+            return self.basis
+        transposed = self.basis.T @ self.rows
+        transposed *= self.scale
+        return transposed.T
+
+    def expand(self, theta: Array) -> Array:
+        """θ Vᵀ."""
+        return theta @ self.basis.T if self.rows is None else theta @ self.basis.T @ self.rows * self.scale
+
+    def project(self, Z: Any) -> Array:
+        """Z V."""
+        if self.rows is None or Z.shape[0] > 1 or not isinstance(Z, np.ndarray):
+            return Z @ self.V
+        return Z * self.scale @ self.rows.T @ self.basis
+
+
+@dataclass(frozen=True)
 class Spectrum:
     """Z = U diag(s) Vᵀ, where Z is X as the prior sees it: centred if there is an intercept, over `unit`.
 
@@ -30,7 +61,7 @@ class Spectrum:
         The lengths of the columns of [X y] about that point.
     unit : (p,)
         The prior is on w · unit.
-    s, V, c : (r,), (p, r), (r,)
+    s, directions, c : (r,), (p, r), (r,)
         The singular values that are not zero, largest first; their directions; and Uᵀy.
     rss : float
         The residual sum of squares of least squares; exactly 0 if it is no more than rounding.
@@ -44,9 +75,13 @@ class Spectrum:
     norms: Array
     unit: Array
     s: Array
-    V: Array
+    directions: Directions
     c: Array
     rss: float
+
+    @property
+    def V(self) -> Array:
+        return self.directions.V
 
     @property
     def p(self) -> int:
@@ -89,7 +124,7 @@ class Spectrum:
 
     def coef(self, lam: Array | float) -> Array:
         """The ridge solution in the units of X."""
-        return self.solution(lam) @ self.V.T / self.unit
+        return self.directions.expand(self.solution(lam)) / self.unit
 
     def intercept_for(self, coef: Array) -> Array:
         return self.centre[-1] - coef @ self.centre[:-1]
@@ -135,61 +170,64 @@ def spectrum_of(reduction: Reduction, basis: Basis, intercept: bool, unit: Array
         if len(reduction.memo) > _MOST_REMEMBERED:
             reduction.memo.clear()
         part, unit = (basis, unit) if own is None else (basis.only(own), unit[own])
-        reduction.memo[key] = decompose(reduction.under(part), intercept, unit, reduction.cases)
-    return reduction.memo[key]
+        scatter, responses = reduction.all_under(part)
+        reduction.memo[key] = _decompose(scatter, responses, intercept, unit, reduction.cases)
+    return reduction.memo[key][reduction.place]
 
 
 def decompose(scatter: Scatter, intercept: bool, unit: Array | None = None, cases: float | None = None) -> Spectrum:
     """The spectrum of a scatter, with each column over its `unit`. `cases` are the rows, if not their weight."""
-    n, F, norms = scatter.n, scatter.factor_about(intercept), scatter.lengths(intercept)
+    unit = np.ones(len(scatter.origin) - 1) if unit is None else unit
+    return _decompose(scatter, 1, intercept, unit, scatter.n if cases is None else cases)[0]
+
+
+def _decompose(scatter: Scatter, responses: int, intercept: bool, unit: Array, cases: float) -> list[Spectrum]:
+    """A spectrum for each of the last columns."""
+    n, F, norms, p = scatter.n, scatter.factor_about(intercept), scatter.lengths(intercept), len(unit)
     origin, offset = (scatter.origin, scatter.offset) if intercept else np.zeros((2, len(norms)))
-    unit = np.ones(len(norms) - 1) if unit is None else unit
     rounding = EPS * np.sqrt(n) * np.abs(origin + offset)  # storing a value moves it by up to EPS times its size
-    varies = norms > 0
+    used, X, Y = norms[:p] > 0, F[:, :p], np.where(norms[p:] > 0, F[:, p:], 0).T
+    noise = rounding[:p][used] / norms[:p][used]
 
-    used = varies[:-1]
-    columns = slice(None, -1) if used.all() else np.flatnonzero(used)
-    Z, y = F[:, columns] / unit[used], F[:, -1] if varies[-1] else np.zeros(len(F))
-    s, V, c = _svd(Z, y, norms[columns] / unit[used], rounding[columns] / norms[columns])
-    theta = V @ (c / s)
-    residual = float(np.linalg.norm(y - Z @ theta))
-    noise = 32 * EPS * norms + rounding
-    floor = noise[-1] + np.linalg.norm(theta / unit[used] * noise[columns])
-    rss = residual**2 if residual > floor and len(s) < len(F) else 0.0
-    if not used.all():
-        V, varying = np.zeros((len(used), len(s))), V
-        V[used] = varying
-    return Spectrum(
-        n,
-        (n if cases is None else cases) - intercept,
-        intercept,
-        origin,
-        offset,
-        norms,
-        unit,
-        s,
-        np.asfortranarray(V),
-        c,
-        rss,
-    )
+    is_worth_trying = len(F) * len(noise) > 1000 and noise.max() < 1e-4
+    found = _from_cross_products(X, unit, used, Y) if is_worth_trying else None
+    s, directions, C = found or _svd(X[:, used] / unit[used], Y, (norms[:p] / unit)[used], noise, used)
+    rss = np.zeros(responses)
+    if len(s) < len(F):
+        coef, error = directions.expand(C / s) / unit, 32 * EPS * norms + rounding
+        residual = np.sqrt(squared_norms(Y - coef @ X.T))
+        rss = np.where(residual > error[p:] + np.sqrt(squared_norms(coef * error[:p])), residual**2, 0)
+
+    def of(k: int) -> Spectrum:
+        own = np.append(np.arange(p), p + k)
+        return Spectrum(
+            n,
+            cases - intercept,
+            intercept,
+            origin[own],
+            offset[own],
+            norms[own],
+            unit,
+            s,
+            directions,
+            C[k],
+            float(rss[k]),
+        )
+
+    return [of(k) for k in range(responses)]
 
 
-def _svd(Z: Array, y: Array, lengths: Array, noise: Array) -> tuple[Array, Array, Array]:
-    """s, V and Uᵀy, by the cheapest method that keeps the digits.
-
-    `lengths` are those of Z's columns, and `noise` is their relative error as stored.
-    """
+def _svd(Z: Array, Y: Array, lengths: Array, noise: Array, used: Array) -> tuple[Array, Directions, Array]:
+    """s, V and YU, for the `used` columns Z. `lengths` are theirs, and `noise` is their relative error as stored."""
     if Z.size == 0:
-        return np.empty(0), np.empty((Z.shape[1], 0)), np.empty(0)
-    if Z.size > 1000 and noise.max() < 1e-4 and (found := _from_cross_products(Z, y)):
-        return found
+        return np.empty(0), _padded(np.empty((Z.shape[1], 0)), used), np.empty((len(Y), 0))
     # The rank must not depend on units, so it is judged with the columns at equal length.
     U, s, Vt = np.linalg.svd(Z / lengths, full_matrices=False)
     keep = s > EPS * max(64, 4 * min(Z.shape)) * s[0] + np.sqrt(squared_norms(Vt * noise))
     U, s, Vt = U[:, keep], s[keep], Vt[keep]
     spread = lengths.max() / lengths.min()
     if spread < 1 + 1e-14 or not keep.any():
-        return s * lengths.mean(), Vt.T, y @ U
+        return s * lengths.mean(), _padded(Vt.T, used), Y @ U
     core = (s[:, None] * Vt * lengths).T
     if spread < 100:
         V, s, Wt = np.linalg.svd(core, full_matrices=False)
@@ -198,14 +236,33 @@ def _svd(Z: Array, y: Array, lengths: Array, noise: Array) -> tuple[Array, Array
         if info:
             raise np.linalg.LinAlgError("the Jacobi SVD did not converge")
         s, Wt = s * (work[0] / work[1]), W.T
-    return s, V, Wt @ (y @ U)
+    return s, _padded(V, used), Y @ U @ Wt.T
 
 
-def _from_cross_products(Z: Array, y: Array) -> tuple[Array, Array, Array] | None:
-    """The decomposition from the eigenvectors of ZᵀZ or ZZᵀ, if Z is well conditioned."""
-    tall = Z.shape[0] >= Z.shape[1]
-    values, vectors = np.linalg.eigh((Z.T @ Z if tall else Z @ Z.T).T)
+def _from_cross_products(X: Array, unit: Array, used: Array, Y: Array) -> tuple[Array, Directions, Array] | None:
+    """The same from the eigenvectors of ZᵀZ or ZZᵀ, which is cheaper, if Z is well conditioned."""
+    scale, is_tall = used / unit, len(X) >= used.sum()
+    if is_tall:
+        Z = X * scale if used.all() else X[:, used] * scale[used]
+        gram = Z.T @ Z
+    else:
+        gram = np.zeros((len(X), len(X)))
+        for columns in blocks(len(unit), len(X), cells=2**20, at_least=2048):
+            Z = X[:, columns] * scale[columns]
+            gram += Z @ Z.T
+    values, vectors = np.linalg.eigh(gram.T)
     if values[0] <= 0.1 * TRUSTED_EIGENVALUE * values[-1]:
         return None
     s, vectors = np.sqrt(values[::-1]), np.asfortranarray(vectors[:, ::-1])
-    return (s, vectors, y @ Z @ vectors / s) if tall else (s, ((vectors / s).T @ Z).T, y @ vectors)
+    if is_tall:
+        return s, _padded(vectors, used), Y @ Z @ vectors / s
+    return s, Directions(vectors / s, X, scale), Y @ vectors
+
+
+def _padded(V: Array, used: Array) -> Directions:
+    """With a row of zeros for each column that was not used."""
+    if used.all():
+        return Directions(np.asfortranarray(V))
+    whole = np.zeros((len(used), V.shape[1]), order="F")
+    whole[used] = V
+    return Directions(whole)

@@ -77,7 +77,7 @@ def ridge(X: Any, y: Any, lam: Any, fit_intercept: bool = True) -> RidgeSolution
     lam : float or (p,)
         The penalty, or one for each of X's columns. 0 gives least squares, of minimum norm if X is singular.
     """
-    data = prepare(X, y)
+    data = prepare(X, y, keep_sparse=True)
     design, centred = data.design, flag("fit_intercept", fit_intercept) and data.design.intercept
     basis = basis_for(design, centred)
     lam = frozen(np.array([penalty(one) for one in lam])) if np.ndim(lam) == 1 else penalty(lam)
@@ -101,7 +101,7 @@ def ridge_path(X: Any, y: Any, lams: Any, fit_intercept: bool = True) -> RidgePa
     """Ridge at every penalty in `lams` from one decomposition, with exact leave-one-out errors."""
     if np.ndim(lams) > 1 or np.size(lams) == 0:
         raise InputError(f"lams must be a list of one or more penalties, got shape {np.shape(lams)}.")
-    lams, data = np.array([penalty(lam) for lam in np.atleast_1d(lams).tolist()]), prepare(X, y)
+    lams, data = np.array([penalty(lam) for lam in np.atleast_1d(lams).tolist()]), prepare(X, y, keep_sparse=True)
     fit_intercept = flag("fit_intercept", fit_intercept) and data.design.intercept
     n, basis = len(data.y), basis_for(data.design, fit_intercept)
     require_size(*data.X.shape)

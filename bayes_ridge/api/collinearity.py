@@ -58,7 +58,10 @@ class Conditioning:
 def conditioning(X: Any, lam: float = 0.0) -> Conditioning:
     """The rank, variance inflation factors and condition numbers of a design."""
     (X,) = in_memory(X)
-    lam, data = penalty(lam), prepare(X, np.zeros(len(X) if hasattr(X, "__len__") else 1))
+    lam, data = (
+        penalty(lam),
+        prepare(X, np.zeros(X.shape[:1] if hasattr(X, "shape") else len(X) if hasattr(X, "__len__") else 1)),
+    )
     require_size(*data.X.shape)
     reduction, basis = reduce_dataset(data), basis_for(data.design, True)
     S = decompose(reduction.under(basis), intercept=False)

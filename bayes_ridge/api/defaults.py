@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 
@@ -76,6 +77,14 @@ def build_model(options: Options, reduced: Reduced, data: Dataset | None = None)
     )  # fmt: skip
     idle = [design.features[j] for j in np.flatnonzero(constant)]
     return model, (f"No effect can be measured for {quoted(idle)}: constant in these rows.",) if idle else ()
+
+
+def for_response(model: Model, options: Options, old: Reduction, new: Reduction, target: str) -> Model:
+    """The model for another response on the same rows. Only the default priors change, in proportion to y's spread."""
+    stated = {"sigma": options.sigma} | _groups(options, model.design)[1]
+    before, after = (float(reduction.scatter.lengths(model.intercept)[-1]) for reduction in (old, new))
+    scales = {name: scale if stated[name] else scale.times(after / before) for name, scale in model.scales.items()}
+    return replace(model, target=target, scales=scales)
 
 
 def _groups(options: Options, design: Design) -> tuple[dict[str, tuple[str, ...]], dict[str, Scale | None]]:

@@ -41,7 +41,7 @@ def fit(
 
     Parameters
     ----------
-    X, y : array or data frame (NumPy, pandas, Polars or Dask), (n, p); and (n,) or (n, 1)
+    X, y : array or data frame (NumPy, SciPy's sparse, pandas, Polars or Dask), (n, p); and (n,) or (n, 1)
         A frame's text and boolean columns become categories. Or a formula and a table, as in
         `fit("log(price) ~ s(area) + (1 | agent)", houses)`.
     sigma, sigma0 : number, prior or None
@@ -71,7 +71,8 @@ def fit(
     options = Options.of(sigma, sigma0, fit_intercept, standardize, noise, sigma_by, seed)
     if is_dask(y if isinstance(X, str) else X) and not options.needs_rows:
         return Posterior(fit_reduced(reduce_dask(X, y, sample_weight, precision), options))
-    return Posterior(fit_dataset(prepare(X, y, sample_weight, precision, sigma_by=sigma_by), options))
+    data = prepare(X, y, sample_weight, precision, sigma_by=sigma_by, keep_sparse=not options.needs_rows)
+    return Posterior(fit_dataset(data, options))
 
 
 def fit_batches(

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from bayes_ridge.arrays import Array, blocks
-from bayes_ridge.data.rows import Matrix, Rows, dense_part
+from bayes_ridge.data.rows import Matrix, Rows, dense_part, take_rows
 from bayes_ridge.model.design import Design
 
 PER_ROW = ("y", "counts", "precision", "lines", "original")
@@ -67,7 +67,7 @@ class Dataset:
     def take(self, rows: Array) -> "Dataset":
         own: dict[str, Any] = {name: values[rows] for name in PER_ROW if (values := getattr(self, name)) is not None}
         own["lines"] = self.row_lines[rows]
-        return replace(self, X=self.X[rows], **own)
+        return replace(self, X=take_rows(self.X, rows), **own)
 
     def distinct(self) -> "Dataset":
         """The first of each set of rows that are alike in every value, counted once."""

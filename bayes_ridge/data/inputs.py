@@ -1,6 +1,7 @@
 """Check the user's arrays and frames once, and turn them into a dataset."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import math
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -15,7 +16,8 @@ from bayes_ridge.data.lazy import in_memory
 from bayes_ridge.data.planning import Plan
 from bayes_ridge.data.reduction import Reduction
 from bayes_ridge.data.roles import Census, Roles, left_out_notes
-from bayes_ridge.data.rows import Matrix, dense_part
+from bayes_ridge.data.rows import Matrix, dense_part, take_rows
+from bayes_ridge.data.sparse import SparseRows
 from bayes_ridge.data.table import Table, is_frame, is_pandas
 from bayes_ridge.errors import InputError, warn
 from bayes_ridge.formulas.terms import Formula
@@ -31,18 +33,19 @@ def prepare(
     like: Design | None = None,
     plan: Plan | None = None,
     sigma_by: str | None = None,
+    keep_sparse: bool = False,
 ) -> Dataset:
     """The rows as a dataset, less any of weight 0. A formula and a table may stand for X and y.
 
     `like` or `plan` say how to read the columns. X's numbers are not searched for NaN here: `reduce_dataset` finds
-    out at no cost.
+    out at no cost. A sparse X is made dense unless the caller can `keep_sparse`.
     """
     text, X, y = (X, y, None) if isinstance(X, str) else ("", X, y)
     has_formula = bool(text or (like and like.response) or (plan and plan.formula))
     X = as_frame(X) if has_formula else X
     given = {"y": y, "sample_weight": sample_weight, "precision": precision}
     X, *values = in_memory(X, *(None if isinstance(value, str) else value for value in given.values()))
-    X = X if is_frame(X) else _matrix(X)
+    X = X if is_frame(X) else _matrix(X, keep_sparse and not (like and like.spread))
     if 0 in X.shape:
         raise InputError(f"X is empty: its shape is {X.shape}. Give at least one row and one column.")
     is_array = not is_frame(X)
@@ -67,7 +70,7 @@ def prepare(
     )
     if not table:
         lines = None if keep.all() else np.flatnonzero(keep) + 1
-        design, X = like or Design.unnamed(X.shape[1]), _conform(X if lines is None else X[keep], like)
+        design, X = like or Design.unnamed(X.shape[1]), _conform(X if lines is None else take_rows(X, keep), like)
         return _checked(Dataset(design, X, vectors["y"], *weights, target, lines=lines))
     table = table.take(keep)
     if not (like or plan):
@@ -164,7 +167,7 @@ def warn_of_left_out(roles: Roles) -> None:
         warn(" ".join([*notes, advice]))
 
 
-def new_rows(X: Any, design: Design) -> Matrix:
+def new_rows(X: Any, design: Design, keep_sparse: bool = False) -> Matrix:
     """X as rows of `design`. A frame's columns are matched by name."""
     (X,) = in_memory(as_frame(X) if isinstance(X, Mapping) else X)
     by_label = design.named and is_pandas(X, "Series") and X.index.dtype.kind == "O"
@@ -173,7 +176,7 @@ def new_rows(X: Any, design: Design) -> Matrix:
     if is_frame(X):
         matrix: Any = code_rows(Table.of(X), design)
     else:
-        matrix = _matrix(X)
+        matrix = _matrix(X, keep_sparse and not design.spread)
         matrix = _conform(matrix.T if np.ndim(X) == 1 and len(design.names) > 1 else matrix, design)
         matrix = code_rows(Table.of(_as_named(matrix)), design) if design.spread else matrix
     require_finite(matrix, design)
@@ -182,7 +185,8 @@ def new_rows(X: Any, design: Design) -> Matrix:
 
 def _numbers(name: str, value: Any) -> Array:
     if hasattr(value, "toarray"):
-        raise InputError(f"{name} is a sparse matrix. Give {name}.toarray(), or its rows in batches to fit_batches.")
+        require_room(math.prod(value.shape), f"This needs {name} as a dense array, which", "use fewer rows or columns")
+        value = value.toarray()
     try:
         if isinstance(value, np.ma.MaskedArray):
             value = np.ma.filled(value.astype(float), np.nan)
@@ -199,14 +203,16 @@ def _numbers(name: str, value: Any) -> Array:
     return array
 
 
-def _matrix(X: Any) -> Array:
+def _matrix(X: Any, keep_sparse: bool) -> Any:
+    if keep_sparse and hasattr(X, "tocsr") and X.ndim == 2 and X.dtype.kind in "fiub":
+        return SparseRows.of(X)
     matrix = _numbers("X", X)
     if matrix.ndim not in (1, 2):
         raise InputError(f"X must have shape (rows, columns), got {matrix.shape}.")
     return matrix[:, None] if matrix.ndim == 1 else matrix
 
 
-def _conform(matrix: Array, design: Design | None) -> Array:
+def _conform(matrix: Matrix, design: Design | None) -> Matrix:
     if design and (design.categories or design.formula):
         raise InputError("The fit has categories or a formula, so X must be a data frame with the same column names.")
     if design and matrix.shape[1] != len(design.names):
@@ -218,16 +224,40 @@ def as_vector(name: str, value: Any, X: Any, n: int) -> Array:
     vector = _numbers(name, value).astype(float, copy=False)
     if vector.shape not in ((n,), (n, 1)):
         raise InputError(f"{name} must have one value for each of X's {n:,} rows, but its shape is {vector.shape}.")
-    labelled = all(is_pandas(item) or is_pandas(item, "Series") for item in (X, value))
-    if labelled and _labels_conflict(X.index, value.index):
-        raise InputError(
-            f"X and {name} have row labels in different orders, or only partly in common. Give {name}.loc[X.index] "
-            f"to pair them by label, or {name}.to_numpy() to pair them by position."
-        )
+    _require_paired(name, value, X)
     vector = vector.ravel()
     if not (finite := np.isfinite(vector)).all():
         raise _not_finite(name, vector[finite.argmin()], f"row {finite.argmin() + 1}")
     return vector
+
+
+def as_responses(Y: Any, X: Any) -> tuple[list[Hashable], list[str], Array]:
+    """For each column of Y: what the user calls it, its name as text, and its values."""
+    _require_paired("Y", Y, X)
+    Y = Y.to_frame() if is_pandas(Y, "Series") else as_frame(Y) if isinstance(Y, Mapping) else Y
+    if is_frame(Y):
+        names = (table := Table.of(Y)).names
+        keys, values = list(Y.columns) if is_pandas(Y) else list(names), table.numbers(names)
+    else:
+        values = _numbers("Y", Y).astype(float, copy=False)
+        values = values[:, None] if values.ndim == 1 else values
+        keys = list(range(values.shape[-1] if values.ndim else 0))
+        names = [f"y{k}" for k in keys]
+    if values.ndim != 2 or not keys or np.shape(X)[:1] not in ((), (len(values),)):
+        raise InputError(f"Y must have X's rows and a column for each response, but its shape is {values.shape}.")
+    if not (finite := np.isfinite(values)).all():
+        row, j = np.argwhere(~finite)[0]
+        raise _not_finite(f"Y's column {keys[j]!r}", values[row, j], f"row {row + 1}")
+    return keys, names, values
+
+
+def _require_paired(name: str, value: Any, X: Any) -> None:
+    labelled = all(is_pandas(item) or is_pandas(item, "Series") for item in (X, value))
+    if labelled and len(X) == len(value) and _labels_conflict(X.index, value.index):
+        raise InputError(
+            f"X and {name} have row labels in different orders, or only partly in common. Give {name}.loc[X.index] "
+            f"to pair them by label, or {name}.to_numpy() to pair them by position."
+        )
 
 
 def _labels_conflict(first: Any, second: Any) -> bool:
@@ -240,6 +270,8 @@ def _labels_conflict(first: Any, second: Any) -> bool:
 
 
 def require_finite(X: Matrix, design: Design, lines: Array | None = None, place: str = "row") -> None:
+    if isinstance(X, SparseRows) and np.isfinite(X.matrix.data).all():
+        return
     numbers = dense_part(X)
     for rows in blocks(len(numbers), numbers.shape[1]):
         if not (finite := np.isfinite(numbers[rows])).all():
@@ -263,9 +295,9 @@ def require_size(n_rows: int, width: int) -> None:
         )
 
 
-def reduce_dataset(data: Dataset) -> Reduction:
+def reduce_dataset(data: Dataset, other_responses: int = 0) -> Reduction:
     """The reduction of a dataset, provided that its values are finite and of a size that floats can square."""
-    require_size(*dense_part(data.X).shape)
+    require_size(len(data.y), dense_part(data.X).shape[1] - other_responses)
     require_room(int((~data.design.is_numeric).sum()) * dense_part(data.X).shape[1], "The levels' sums", "use fewer")
     reduction = Reduction.of(data)
     scatter = reduction.scatter

@@ -1,6 +1,6 @@
 """All that a Normal likelihood needs of a dataset. Reductions merge, so arrays, batches, files and Dask share them."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,6 +10,7 @@ from bayes_ridge.arrays import EPS, Array, blocks, squared_norms
 from bayes_ridge.data.dataset import Dataset
 from bayes_ridge.data.rows import Rows, dense_part
 from bayes_ridge.data.scatter import Scatter, merge, reduce_rows
+from bayes_ridge.data.sparse import SparseRows, reduce_sparse
 from bayes_ridge.model.model import Basis
 
 _SUMS = ("rows", "cases", "log_precision", "variance", "log_jacobian")
@@ -56,20 +57,23 @@ class Reduction:
     variance: float
     two_values: Array
     log_jacobian: float = 0.0
-    memo: dict[Any, Any] = field(default_factory=dict, init=False)
-    """Decompositions, which the default prior, the engine and the report would otherwise each repeat."""
+    place = 0
+    """Its response's position among those of `all_under`."""
 
     @classmethod
     def of(cls, data: Dataset) -> "Reduction":
         X, rows = data.X, len(data.y)
-        scatter = reduce_rows(dense_part(X), data.y, data.weights)
+        if isinstance(X, SparseRows):
+            scatter, two_values = reduce_sparse(X, data.y, data.weights), X.two_values()
+        else:
+            scatter, two_values = reduce_rows(dense_part(X), data.y, data.weights), _two_values(dense_part(X))
         tally = _tally(X, data.y, data.weights, scatter.origin) if isinstance(X, Rows) and X.sparse.shape[1] else None
         cases = float(rows if data.counts is None else data.counts.sum())
         log_precision, variance = 0.0, cases
         if data.precision is not None:
             log_precision, variance = (float(data.row_counts @ f(data.precision)) for f in (np.log, np.reciprocal))
         log_jacobian = 0.0 if data.original is None else float(data.row_counts @ data.log_jacobian)
-        return cls(scatter, tally, rows, cases, log_precision, variance, _two_values(dense_part(X)), log_jacobian)
+        return cls(scatter, tally, rows, cases, log_precision, variance, two_values, log_jacobian)
 
     def __add__(self, other: "Reduction") -> "Reduction":
         a, b, tally = self.tally, other.tally, None
@@ -85,6 +89,11 @@ class Reduction:
         assert self.tally
         t = self.tally
         return replace(self, tally=Tally(is_dense, move.T @ t.gram @ move, t.totals @ move, move.T @ t.products))
+
+    @cached_property
+    def memo(self) -> dict[Any, Any]:
+        """Decompositions, which the default prior, the engine and the report would otherwise each repeat."""
+        return {}
 
     @cached_property
     def is_dense(self) -> Array:
@@ -135,6 +144,10 @@ class Reduction:
         """Of each feature, and then of y itself."""
         F = self.scatter.factor_about(centred)
         return self._by_feature(F[:, -1] @ F, self.products(centred)[:, -1]) if self.tally else F[:, -1] @ F
+
+    def all_under(self, basis: Basis) -> tuple[Scatter, int]:
+        """`under`, with every response that was reduced along with this one as the last columns; and their number."""
+        return self.under(basis), 1
 
     def under(self, basis: Basis) -> Scatter:
         """The scatter of X B and y, all dense."""

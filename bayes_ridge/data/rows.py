@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from bayes_ridge.arrays import Array
+from bayes_ridge.data.sparse import SparseRows
 from bayes_ridge.model.model import Basis, Model
 
 
@@ -51,10 +52,15 @@ class Rows:
         return self.dense @ other[self.is_dense] + (coded if isinstance(coded, np.ndarray) else coded.toarray())
 
 
-type Matrix = Array | Rows
+type Matrix = Array | Rows | SparseRows
 
 
-def dense_part(X: Matrix) -> Array:
+def take_rows(X: Matrix, rows: Array) -> Matrix:
+    return SparseRows(X.matrix[rows]) if isinstance(X, SparseRows) else X[rows]
+
+
+def dense_part(X: Matrix) -> Any:
+    """The numeric features, whose rows are dense when they are read."""
     return X.dense if isinstance(X, Rows) else X
 
 

@@ -92,7 +92,7 @@ def merge(a: Scatter, b: Scatter) -> Scatter:
     gap = (b.origin - a.origin) + (b.offset - a.offset)
     factor = np.vstack([a.factor, b.factor, np.sqrt(a.n * b.n / n) * gap])
     if len(factor) > 2 * len(gap):  # many small batches then share the cost of one QR
-        factor = _compress(factor)
+        factor = compress(factor)
     return Scatter(n, a.origin, a.offset + gap * (b.n / n), factor)
 
 
@@ -177,11 +177,11 @@ def _blocked_qr(X: Array, y: Array, weights: Array | None, origin: Array) -> Arr
         np.subtract(y[rows], origin[p], out=new[:, -1])
         if weights is not None:
             new *= np.sqrt(weights[rows])[:, None]
-        R = _compress(stack)
+        R = compress(stack)
     return R
 
 
-def _compress(stack: Array) -> Array:
+def compress(stack: Array) -> Array:
     """The triangle with the same cross-products as `stack`, which has at least as many rows as columns."""
     width = stack.shape[1]
     return np.triu(lapack.dgeqrt(min(32, width), stack, overwrite_a=True)[0][:width])

@@ -163,7 +163,8 @@ def _reduce_piece(plan: Plan, piece: _Piece) -> Reduced | None:
     is_empty = np.shape(piece.X)[:1] == (0,) and (piece.y is None or np.shape(piece.y)[:1] == (0,))
     if is_empty or any(np.ndim(own) and not np.asarray(own).any() for own in (piece.counts, piece.precision)):
         return None
-    data = prepare(piece.X, piece.y, piece.counts, piece.precision, plan=plan if plan.roles or plan.formula else None)
+    how = plan if plan.roles or plan.formula else None
+    data = prepare(piece.X, piece.y, piece.counts, piece.precision, plan=how, keep_sparse=True)
     return replace(Reduced.of(data), census=_census(piece, plan.formula))
 
 

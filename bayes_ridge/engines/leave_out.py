@@ -15,8 +15,12 @@ from scipy.special import ndtr
 from bayes_ridge.arrays import Array
 from bayes_ridge.data.dataset import Dataset
 from bayes_ridge.data.reduction import Reduction
-from bayes_ridge.engines.interface import Engine, LeaveOneOut
+from bayes_ridge.data.rows import Matrix
+from bayes_ridge.engines.interface import LeaveOneOut, Marginals
 from bayes_ridge.errors import InputError
+
+type Refit = Callable[[Reduction, Matrix, Array], tuple[float, Marginals]]
+"""From the other rows, and a row with its noise variance: their log mass, and their prediction of that row."""
 
 
 def reweight(weight: Array, sigma: Array, residual: Array, leverage: Array, slack: Array) -> tuple[Array, Array]:
@@ -49,9 +53,7 @@ def _normalise(f: Array) -> tuple[Array, Array]:
     return mass / total, top + np.log(total)
 
 
-def finish(
-    found: Array, hard: Array, data: Dataset, log_mass: float, solve: Callable[[Reduction], Engine]
-) -> LeaveOneOut:
+def finish(found: Array, hard: Array, data: Dataset, log_mass: float, refit: Refit) -> LeaveOneOut:
     """The result at each row's own precision, with the `hard` rows from real refits under the same model."""
     log_density, residual, pit, fitted, leverage = found
     if data.precision is not None:
@@ -63,12 +65,11 @@ def finish(
         counts = data.row_counts[hard] - (hard == row)
         others = [Reduction.of(replace(data.take(hard[counts > 0]), counts=counts[counts > 0]))] if counts.any() else []
         try:
-            without = solve(reduce(operator.add, common + others))
+            without, case = refit(reduce(operator.add, common + others), data.X[[row]], 1 / data.row_precision[[row]])
         except InputError as error:
             raise improper(data, row, str(error)) from error
-        _, case = without.responses(data.X[[row]], 1 / data.row_precision[[row]])
         # An outlier's density comes from scales that the refit all but rules out; the ratio has them.
-        log_density[row] = log_mass - without.log_mass
+        log_density[row] = log_mass - without
         residual[row], pit[row] = data.y[row] - case.mean[0], case.cdf(data.y[[row]])[0]
     return LeaveOneOut(log_density, residual, pit, fitted, leverage)
 

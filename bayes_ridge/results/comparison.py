@@ -49,7 +49,7 @@ def compare(
     found = {}
     for name, post in fits.items():
         try:
-            found[str(name)] = post._fit, fitted_rows(post._fit, X, y, sample_weight, precision)
+            found[str(name)] = post._fit, fitted_rows(post._fit, X, y, sample_weight, precision, keep_sparse=True)
         except InputError as error:
             raise InputError(f"For {name!r}: {error} Only fits to the same rows and response compare.") from error
     return compare_fits(found)

@@ -1,13 +1,13 @@
 """A fitted model as the package itself sees it. `Posterior` is its public face."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from bayes_ridge.arguments import tail_probabilities
-from bayes_ridge.arrays import Array, blocks
+from bayes_ridge.arrays import Array, blocks, in_threads
 from bayes_ridge.data.dataset import Dataset
 from bayes_ridge.data.reduction import Reduction
 from bayes_ridge.data.rows import Matrix, Rows
@@ -99,31 +99,42 @@ class Fit:
         `noise` is each row's variance in units of σ². By default it is the fitted rows' mean.
         """
         ends = None if prob is None else tail_probabilities(prob)
-        found = {name: np.empty(len(X)) for name in (PREDICTIONS if ends else ("mean", "mean_sd", "sd"))}
-        for rows, average, case in self._responses(X, noise):
-            found["mean"][rows] = average.mean
-            for prefix, marginals in (("mean_", average), ("", case)):
-                found[f"{prefix}sd"][rows] = marginals.sd
-                if ends:
-                    found[f"{prefix}lower"][rows], found[f"{prefix}upper"][rows] = marginals.quantiles(ends)
-        return found
+
+        def columns(average: Marginals, case: Marginals) -> list[Array]:
+            if not ends:
+                return [average.mean, average.sd, case.sd]
+            return [average.mean, average.sd, *average.quantiles(ends), case.sd, *case.quantiles(ends)]
+
+        return self._tabulate(X, noise, PREDICTIONS if ends else ("mean", "mean_sd", "sd"), columns)
 
     def predict_observed(self, X: Matrix, prob: float, noise: Array | None = None) -> dict[str, Array]:
         """`predict`, in the user's units. A transform keeps quantiles but not means, so it is answered by medians."""
-        transform = self.model.design.transform
+        transform, ends = self.model.design.transform, tail_probabilities(prob)
         if not transform:
             return self.predict(X, prob, noise)
-        found, ends = np.empty((len(MEDIANS), len(X))), tail_probabilities(prob)
-        for rows, average, case in self._responses(X, noise):
-            median, *around = transform.inverse(average.quantiles([0.5, *ends]))
-            found[:, rows] = median, *np.sort(around, axis=0), *np.sort(transform.inverse(case.quantiles(ends)), axis=0)
-        return dict(zip(MEDIANS, found, strict=True))
 
-    def _responses(self, X: Matrix, noise: Array | None) -> Iterator[tuple[slice, Marginals, Marginals]]:
-        usual = self.reduction.variance / self.reduction.cases
-        for rows in blocks(len(X), 1, cells=self.engine.rows_at_once):
+        def columns(average: Marginals, case: Marginals) -> list[Array]:
+            median, *around = transform.inverse(average.quantiles([0.5, *ends]))
+            return [median, *np.sort(around, axis=0), *np.sort(transform.inverse(case.quantiles(ends)), axis=0)]
+
+        return self._tabulate(X, noise, MEDIANS, columns)
+
+    def _tabulate(
+        self, X: Matrix, noise: Array | None, names: tuple[str, ...], columns: Callable[..., list[Array]]
+    ) -> dict[str, Array]:
+        """The `columns` of the mean response and a new observation, worked out a block of rows at a time."""
+        found, usual = np.empty((len(names), len(X))), self.reduction.variance / self.reduction.cases
+
+        def fill(rows: slice) -> None:
             part = X[rows]
-            yield rows, *self.engine.responses(part, usual if noise is None else noise[rows], self._fresh(part))
+            own = columns(*self.engine.responses(part, usual if noise is None else noise[rows], self._fresh(part)))
+            for k, values in enumerate(own):
+                found[k, rows] = values
+
+        parts = list(blocks(len(X), 1, cells=self.engine.rows_at_once))
+        in_threads(fill, parts[:1])  # the first block builds what the others share
+        in_threads(fill, parts[1:])
+        return dict(zip(names, found, strict=True))
 
     def _fresh(self, X: Matrix) -> Array | None:
         """For each row and group, how many times σ₀² its unseen levels add to the variance."""

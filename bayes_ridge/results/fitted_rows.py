@@ -22,13 +22,13 @@ if TYPE_CHECKING:
 _GOOD_K = 0.7
 
 
-def fitted_rows(fit: Fit, X: Any, y: Any, sample_weight: Any, precision: Any) -> Dataset:
+def fitted_rows(fit: Fit, X: Any, y: Any, sample_weight: Any, precision: Any, keep_sparse: bool = False) -> Dataset:
     """The user's rows, in any order, provided that they have the fit's sums and cross-products."""
     if y is None and not fit.model.design.response:
         if not (is_frame(X) and fit.model.target in Table.of(X).names):
             raise InputError("Give both X and y, the fitted rows.")
         y = fit.model.target
-    data = prepare(X, y, sample_weight, precision, fit.model.design)
+    data = prepare(X, y, sample_weight, precision, fit.model.design, keep_sparse=keep_sparse)
     data = data.distinct() if fit.model.repeats_count_once else data
     given, fitted = reduce_dataset(data), fit.reduction
     if abs(given.cases - fitted.cases) > 1e-10 * fitted.cases:

@@ -144,7 +144,7 @@ class Posterior:
         import pandas as pd
 
         (X,) = in_memory(X)
-        rows = new_rows(X, self._fit.model.design)
+        rows = new_rows(X, self._fit.model.design, keep_sparse=True)
         found = self._fit.predict_observed(rows, prob, new_noise(precision, X, len(rows)))
         if notes := unseen_notes(rows):
             warn(" ".join(notes))
@@ -155,7 +155,7 @@ class Posterior:
 
         For a fit that NUTS made, it is ArviZ's PSIS, and has `pareto_k`.
         """
-        data = fitted_rows(self._fit, X, y, sample_weight, precision)
+        data = fitted_rows(self._fit, X, y, sample_weight, precision, keep_sparse=True)
         return elpd_data(self._fit, data)
 
     def check(self, X: Any, y: Any = None, sample_weight: Any = None, precision: Any = None) -> "Review":

@@ -42,11 +42,9 @@ def encode(value: Any, path: str, arrays: dict[str, Array]) -> Any:
     if hasattr(value, "tocsr"):
         parts = value.tocsr().data, value.tocsr().indices, value.tocsr().indptr
         return {"type": "sparse", "parts": encode(parts, path, arrays), "shape": [int(size) for size in value.shape]}
-    if type(value).__name__ in _TYPES:
-        own = {
-            f.name: getattr(value, f.name) for f in fields(value) if f.init and getattr(value, f.name) is not math.inf
-        }
-        return {"type": type(value).__name__} | {k: encode(v, f"{path}.{k}", arrays) for k, v in own.items()}
+    if kind := next((kind for kind in type(value).__mro__ if kind.__name__ in _TYPES), None):
+        own = {f.name: getattr(value, f.name) for f in fields(kind) if getattr(value, f.name) is not math.inf}
+        return {"type": kind.__name__} | {k: encode(v, f"{path}.{k}", arrays) for k, v in own.items()}
     return value.item() if isinstance(value, np.generic) else value
 
 

@@ -97,6 +97,7 @@ def run_nuts(
     rng: np.random.Generator,
     tune: int | None = None,
     acceptance: float | None = None,
+    adaptation: str = "diag",
 ) -> tuple[dict[str, Array], dict[str, Array]]:
     """Draws of w, the intercept and the scales, chain after chain; and the sampler's statistics (chain, draw)."""
     from nutpie.compiled_pyfunc import from_pyfunc
@@ -126,7 +127,14 @@ def run_nuts(
         # At fixed scales the target is a unit Normal, with little to adapt to.
         tune, acceptance = tune or (800 if model.learned else 200), acceptance or (0.95 if model.learned else 0.8)
         trace = _sample(
-            target, show, draws=draws, tune=tune, chains=chains, seed=int(rng.integers(2**32)), target_accept=acceptance
+            target,
+            show,
+            draws=draws,
+            tune=tune,
+            chains=chains,
+            seed=int(rng.integers(2**32)),
+            target_accept=acceptance,
+            adaptation=adaptation,
         )
     results = np.split(
         trace.posterior["results"].values.reshape(chains * draws, -1), np.cumsum(list(outputs.values()))[:-1], axis=1

@@ -30,7 +30,7 @@ BAD_ROWS = {
     "shape .rows, columns.": (X[None], Y),
     "rectangular": ([[1, 2], [3]], [1, 2]),
     "real numbers": (X + 1j, Y),
-    "sparse": (scipy.sparse.csr_array(X), Y),
+    "real numbers.*complex64": (scipy.sparse.csr_array(X, dtype=np.complex64), Y),
     "too large or too small": (X * 1e200, Y),
     "'y' are too large or too small": (X, Y * 1e-200),
     "different orders": (pd.DataFrame(X), pd.Series(Y)[::-1]),

@@ -36,18 +36,59 @@ class _Marginals:
     refined: Array | None = None
 
     @cached_property
+    def _mean(self) -> Array:
+        return self.mixture.mean(self.linear)
+
+    @cached_property
+    def _variance(self) -> Array:
+        return self.mixture.variance(self.linear)
+
+    @cached_property
     def mean(self) -> Array:
-        return self.shift + self.mixture.mean(self.linear) / self.unit if self.refined is None else self.refined
+        return self.shift + self._mean / self.unit if self.refined is None else self.refined
 
     @cached_property
     def sd(self) -> Array:
-        return np.sqrt(self.mixture.variance(self.linear)) / self.unit
+        return np.sqrt(self._variance) / self.unit
 
     def quantiles(self, probabilities: Sequence[float]) -> Array:
-        return self.shift + self.mixture.quantiles(self.linear, probabilities) / self.unit
+        return self.shift + self.mixture.quantiles(self.linear, probabilities, self._mean, self._variance) / self.unit
 
     def cdf(self, x: Array) -> Array:
         return self.mixture.cdf(self.linear, (x - self.shift) * self.unit)
+
+
+@dataclass(frozen=True)
+class _Coefficients:
+    """Their means cost one product with V. All else needs V itself, which is dear for wide data, and so waits."""
+
+    engine: "ExactEngine"
+
+    @cached_property
+    def _whole(self) -> _Marginals:
+        engine, S = self.engine, self.engine.spectrum
+        if engine.model.basis.matrix is None and not engine.flats:
+            return _Marginals(engine.mixture, Linear(S.V, S.V**2, S.untouched()), S.unit)
+        from scipy import sparse
+
+        return engine.contrasts(sparse.eye_array(engine.model.design.width, format="csr"))
+
+    @cached_property
+    def mean(self) -> Array:
+        engine, S = self.engine, self.engine.spectrum
+        if "coef" in engine.state or engine.flats:
+            return self._whole.mean if engine.flats else engine.state["coef"]
+        return engine.model.basis.to_features(S.directions.expand(engine.mixture.solution) / S.unit)
+
+    @property
+    def sd(self) -> Array:
+        return self._whole.sd
+
+    def quantiles(self, probabilities: Sequence[float]) -> Array:
+        return self._whole.quantiles(probabilities)
+
+    def cdf(self, x: Array) -> Array:
+        return self._whole.cdf(x)
 
 
 class ExactEngine:
@@ -80,7 +121,7 @@ class ExactEngine:
             self.spectrum = spectrum_of(reduction, model.basis, model.intercept, unit)
         self.lattice = integrate_scales(self.spectrum, model.sigma, lead)
         self.mixture = Mixture(self.spectrum, self.lattice)
-        self.rows_at_once = max(256, 2**21 // max(len(unit), 8))
+        self.rows_at_once = max(512, 2**18 // max(len(unit), 16))
 
     @staticmethod
     def serves(model: Model) -> bool:
@@ -99,14 +140,7 @@ class ExactEngine:
         return self.lattice.log_mass + self.reduction.log_precision / 2 - (self.flats.log_det if self.flats else 0)
 
     def coefficients(self) -> Marginals:
-        S, B = self.spectrum, self.model.basis.matrix
-        if B is None and not self.flats:
-            return _Marginals(self.mixture, Linear(S.V, S.untouched()), S.unit, refined=self.state.get("coef"))
-        from scipy import sparse
-
-        return replace(
-            self.contrasts(sparse.eye_array(self.model.design.width, format="csr")), refined=self.state.get("coef")
-        )
+        return _Coefficients(self)
 
     def intercept(self) -> Marginals:
         return replace(self._mean_response(np.zeros((1, len(self.model.unit)))), refined=self.state.get("intercept"))
@@ -181,7 +215,11 @@ class ExactEngine:
             if self.lattice.evidence.flat or rows.precision[row] * rows.unshrunk[row] > 1 - 1e-12:
                 raise improper(data, int(row), ALONE)
         found, hard = reweight_rows(rows, self.mixture)
-        return finish(found, hard, data, self.log_mass, lambda rest: ExactEngine(self.model, rest, {}))
+        return finish(found, hard, data, self.log_mass, self._refit)
+
+    def _refit(self, rest: Reduction, X: Matrix, noise: Array) -> tuple[float, Marginals]:
+        engine = ExactEngine(self.model, rest, {})
+        return engine.log_mass, engine.responses(X, noise)[1]
 
     def _project(self, data: Dataset) -> Projected:
         S, X, flats = self.spectrum, in_coordinates(data.X, self.model.basis), self.flats

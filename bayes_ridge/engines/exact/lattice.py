@@ -16,7 +16,7 @@ from bayes_ridge.model.scales import Scale
 _DEPTH = 22  # nats: a scale's own tails are followed to 1e-10
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Rule:
     """l values of λ, k values of σ for each, and weights (l, k) that sum to 1."""
 

@@ -18,7 +18,7 @@ def reweight_rows(rows: Projected, mixture: Mixture) -> tuple[Array, Array]:
     lattice = mixture.lattice
     typical_sigma = lattice.typical("sigma")
 
-    def improve(rule: Rule, part: Array, old: Array) -> tuple[Array, Array]:
+    def improve(rule: Rule, part: Array | slice, old: Array) -> tuple[Array, Array]:
         new, weight = reweight(rule.weight, rule.sigma, *rows.at(rule.lam, part))
         if rule is lattice.rule:
             return new, _is_covered(weight, rule.weight[:, :, None])
@@ -26,7 +26,7 @@ def reweight_rows(rows: Projected, mixture: Mixture) -> tuple[Array, Array]:
         change[1] /= typical_sigma
         return new, (change <= AGREEMENT).all(axis=0)
 
-    return mixture.ladder.settle(improve, (5, len(rows.residual)), lattice.rule)
+    return mixture.ladder.settle(improve, 5, np.arange(len(rows.residual)), lattice.rule)
 
 
 def _is_covered(weight: Array, full: Array) -> Array:

@@ -1,19 +1,22 @@
 """The posterior of any linear function of w and the intercept: a mixture of Normals over the scales."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import ndtr, ndtri
 
 from bayes_ridge.algebra.spectrum import Spectrum
-from bayes_ridge.arrays import Array, blocks, squared_norms
+from bayes_ridge.arrays import EPS, Array, blocks, squared_norms
+from bayes_ridge.engines.exact.expansion import Expansion
 from bayes_ridge.engines.exact.lattice import Lattice, Rule
 from bayes_ridge.engines.exact.rules import AGREEMENT, Ladder
+from bayes_ridge.engines.exact.table import Table
 from bayes_ridge.engines.quantiles import mixture_quantile
 
+_MANY_ROWS = 200  # fewer do not repay an expansion or a table
 _WEIGHTLESS = 1e-11  # a node below this share of a tail's mass cannot move its quantile
 
 
@@ -23,8 +26,8 @@ class Linear:
 
     Attributes
     ----------
-    A : (b, r)
-        zV, the part of z that the data inform.
+    A, squares : (b, r)
+        zV, the part of z that the data inform; and its entries' squares.
     outside : (b,)
         The squared length of the rest of z, which keeps its prior variance.
     noise : float or (b,)
@@ -32,18 +35,20 @@ class Linear:
     """
 
     A: Array
+    squares: Array
     outside: Array
     noise: Array | float = 0.0
 
     @classmethod
     def of(cls, S: Spectrum, Z: Any, noise: Array | float = 0.0) -> "Linear":
-        A = Z @ S.V
-        return cls(A, S.outside(Z, A), noise)
+        A = S.directions.project(Z)
+        return cls(A, A * A, S.outside(Z, A), noise)
 
     def given(self, S: Spectrum, lam: Array, rows: Array | slice = slice(None)) -> tuple[Array, Array]:
         """At each λ, the means (l, b) and the variances in units of σ²."""
         A, outside = self.A[rows], self.outside[rows]
-        variance = (1 / S.precision(lam)) @ (A * A).T + np.broadcast_to(self.noise, len(self.A))[rows]
+        variance = (1 / S.precision(lam)) @ self.squares[rows].T
+        variance += np.broadcast_to(self.noise, len(self.A))[rows]
         if outside.any():
             variance += outside / lam[:, None]
         return S.solution(lam) @ A.T, variance
@@ -53,35 +58,38 @@ class Linear:
 class Mixture:
     spectrum: Spectrum
     lattice: Lattice
+    _expansions: dict[object, Expansion | None] = field(default_factory=dict)
+    _tables: dict[Rule, Table | None] = field(default_factory=dict)
 
     @cached_property
-    def _basis_moments(self) -> tuple[Array, Array, Array]:
-        """In the basis V: the mean, the mean conditional variance, and a factor of the rest (r, q)."""
+    def solution(self) -> Array:
+        """The mean in the basis V."""
+        return self.lattice.rule.weight.sum(axis=1) @ self.spectrum.solution(self.lattice.rule.lam)
+
+    @cached_property
+    def _basis_moments(self) -> tuple[Array, Array]:
+        """In the basis V: the mean conditional variance, and a factor of the rest (r, q)."""
         S, rule = self.spectrum, self.lattice.rule
-        weight, solutions = rule.weight.sum(axis=1), S.solution(rule.lam)
-        mean = weight @ solutions
         within = squared_norms(np.sqrt(rule.weight) * rule.sigma) @ (1 / S.precision(rule.lam))
-        return mean, within, (solutions - mean).T * np.sqrt(weight)
+        return within, (S.solution(rule.lam) - self.solution).T * np.sqrt(rule.weight.sum(axis=1))
 
     @cached_property
     def _thin_between(self) -> Array:
         """The same factor with fewer columns: a smooth curve in λ spans only a few directions."""
-        _, within, between = self._basis_moments
+        within, between = self._basis_moments
         relative = between / np.sqrt(within)[:, None]
         values, vectors = np.linalg.eigh(relative.T @ relative)
         return between @ vectors[:, values > 1e-13]
 
     def mean(self, f: Linear) -> Array:
-        return f.A @ self._basis_moments[0]
+        return f.A @ self.solution
 
     def variance(self, f: Linear) -> Array:
         """The variance of each function; inf where it does not exist."""
-        _, within, between = self._basis_moments
+        within, between = self._basis_moments
         if f.A.size > 10 * between.shape[1] ** 2:
             between = self._thin_between
-        variance = squared_norms(f.A @ between)
-        for rows in blocks(len(f.A), len(within), at_least=256):
-            variance[rows] += f.A[rows] ** 2 @ within
+        variance = f.squares @ within + squared_norms((between.T @ f.A.T).T)
         if self.lattice.tails.both <= 2:
             variance[variance > 0] = np.inf
         if (prior := f.outside > 0).any():
@@ -92,7 +100,7 @@ class Mixture:
 
     def covariance(self) -> Array:
         """The covariance of w · unit, (p, p), supposing that it is finite."""
-        S, (_, within, between) = self.spectrum, self._basis_moments
+        S, (within, between) = self.spectrum, self._basis_moments
         root = np.hstack([S.V * np.sqrt(within), S.V @ between])
         covariance = root @ root.T
         if S.rank < S.p and np.isfinite(prior := self.lattice.mean_square_sigma0):
@@ -106,34 +114,62 @@ class Mixture:
     def ladder(self) -> Ladder:
         return Ladder(self.lattice)
 
-    def quantiles(self, f: Linear, probabilities: Sequence[float]) -> Array:
-        """Quantiles (len(probabilities), b), each from the smallest rule that has converged for it."""
-        found, probabilities = np.empty((len(probabilities), len(f.A))), list(probabilities)
+    def quantiles(self, f: Linear, probabilities: Sequence[float], mean: Array, variance: Array) -> Array:
+        """Quantiles (len(probabilities), b), given the functions' own `mean` and `variance`."""
+        found, rows = np.empty((len(probabilities), len(mean))), np.arange(len(mean))
+        is_many = len(rows) >= _MANY_ROWS
+        if is_many and (expansion := self._expansion(tuple(probabilities), bool(f.outside.any()))):
+            rule = self.ladder.gauss(3)
+            means, variances = f.given(self.spectrum, rule.lam)
+            found, holds = expansion.quantiles(rule, means - mean, variances, variance)
+            found, rows = mean + found, rows[~holds]
         is_median = np.equal(probabilities, 0.5)
         for wanted in (is_median, ~is_median):  # a median can need far more nodes than the ends of an interval
-            if wanted.any():
-                improve = partial(self._improve_quantiles, f, np.compress(wanted, probabilities))
-                found[wanted] = self.ladder.settle(improve, (wanted.sum(), len(f.A)), self.ladder.compact)[0]
-        return np.where(squared_norms(f.A) + f.outside + f.noise > 0, found, 0.0)
+            if wanted.any() and len(rows):
+                own = np.compress(wanted, probabilities)
+                guess = mean + ndtri(own)[:, None] * np.sqrt(np.where(np.isfinite(variance), variance, 0))
+                improve = partial(self._improve_quantiles, f, own, guess if is_many else None)
+                found[np.ix_(wanted, rows)] = self.ladder.settle(improve, len(own), rows, self.ladder.compact, False)[0]
+        found[:, variance == 0] = 0
+        return found
+
+    def _expansion(self, probabilities: tuple[float, ...], has_outside: bool) -> Expansion | None:
+        if (key := (probabilities, has_outside)) not in self._expansions:
+            self._expansions[key] = Expansion.of(self.spectrum, self.lattice.rule, np.array(probabilities), has_outside)
+        return self._expansions[key]
+
+    def _table(self, rule: Rule) -> Table | None:
+        """None for the last rule, whose answers are final and so come from a search that cannot fail."""
+        if rule not in self._tables:
+            self._tables[rule] = None if rule is self.ladder.compact else Table.of(rule)
+        return self._tables[rule]
 
     def _improve_quantiles(
-        self, f: Linear, probabilities: Array, rule: Rule, rows: Array, old: Array
+        self, f: Linear, probabilities: Array, guess: Array | None, rule: Rule, rows: Array | slice, old: Array
     ) -> tuple[Array, Array]:
+        """With a `guess` at every row's quantiles, it looks them up in a table."""
         mean, variance = f.given(self.spectrum, rule.lam, rows)
-        root = np.sqrt(np.maximum(variance, 1e-300))
-        at_lam, at_sigma = np.nonzero(rule.weight > _WEIGHTLESS * np.minimum(probabilities, 1 - probabilities).min())
-        components = rule.weight[at_lam, at_sigma], mean[at_lam], root[at_lam] * rule.sigma[at_lam, at_sigma, None]
-        new = np.array([mixture_quantile(q, *components, start) for q, start in zip(probabilities, old, strict=True)])
-        spread = np.exp((rule.weight * np.log(rule.sigma)).sum() + rule.weight.sum(axis=1) @ np.log(root))
-        return new, (np.abs(new - old) <= AGREEMENT * spread + 4 * np.spacing(np.abs(old))).all(axis=0)
+        root, is_found = np.sqrt(np.maximum(variance, 1e-300)), np.ones(old.shape, bool)
+        new, weight = np.empty(old.shape), rule.weight.sum(axis=1)
+        if guess is not None and (table := self._table(rule)):
+            for k, start in enumerate(np.where(np.isnan(old), guess[:, rows], old)):
+                new[k], is_found[k] = table.quantile(probabilities[k], mean, root, start)
+        else:
+            live = np.nonzero(rule.weight > _WEIGHTLESS * np.minimum(probabilities, 1 - probabilities).min())
+            for part in blocks(old.shape[1], len(live[0]), at_least=32):
+                components = mean[live[0], part], root[live[0], part] * rule.sigma[live][:, None]
+                for k, start in enumerate(old[:, part]):
+                    new[k, part] = mixture_quantile(probabilities[k], rule.weight[live], *components, start)
+        spread = np.exp((rule.weight * np.log(rule.sigma)).sum()) * root[weight.argmax()]
+        return new, (is_found & (np.abs(new - old) <= AGREEMENT * spread + 4 * EPS * np.abs(old))).all(axis=0)
 
     def cdf(self, f: Linear, x: Array) -> Array:
         """The probability that each function lies below its x."""
 
-        def improve(rule: Rule, rows: Array, old: Array) -> tuple[Array, Array]:
+        def improve(rule: Rule, rows: Array | slice, old: Array) -> tuple[Array, Array]:
             mean, variance = f.given(self.spectrum, rule.lam, rows)
             z = (x[rows] - mean) / np.sqrt(np.maximum(variance, 1e-300))
             new = np.tensordot(rule.weight, ndtr(z[:, None] / rule.sigma[..., None]))
             return new[None], np.abs(new - old[0]) <= AGREEMENT
 
-        return self.ladder.settle(improve, (1, len(x)), self.ladder.compact)[0][0]
+        return self.ladder.settle(improve, 1, np.arange(len(x)), self.ladder.compact)[0][0]

@@ -1,5 +1,6 @@
 """Small Gauss rules for the scales' posterior, for averages that are taken over many rows or coefficients."""
 
+import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -7,7 +8,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import ndtr
 
-from bayes_ridge.arrays import Array, blocks, in_threads
+from bayes_ridge.arrays import Array, as_slice, blocks, in_threads
 from bayes_ridge.engines.exact.lattice import Lattice, Rule
 from bayes_ridge.engines.exact.quadrature import gauss_rule, normalise
 
@@ -16,36 +17,43 @@ AGREEMENT = 2e-7
 
 _LAM_ORDERS = (2, 3, 5, 8, 12, 20, 32)
 _SIGMA_ORDERS = (2, 3, 4, 6, 9, 14)
+_PROBES = 48
 _LITTLE_WORK = 2**14  # rows times nodes, below which building a rule costs more than it saves
 
-type Improve = Callable[[Rule, Array, Array], tuple[Array, Array]]
+type Improve = Callable[[Rule, Array | slice, Array], tuple[Array, Array]]
 """Takes a rule, some rows and their last answers (k, rows). Returns new answers, and which rows have settled."""
 
 
 @dataclass(frozen=True)
 class Ladder:
     lattice: Lattice
+    _gauss: dict[int, Rule] = field(default_factory=dict)
     _rungs: dict[int, Rule] = field(default_factory=dict)
 
-    def settle(self, improve: Improve, shape: tuple[int, int], last: Rule) -> tuple[Array, Array]:
+    def settle(
+        self, improve: Improve, size: int, rows: Array, last: Rule, by_sigma: bool = True
+    ) -> tuple[Array, Array]:
         """Take rows up ever larger rules, each only as far as it needs, and at most to `last`.
 
-        Returns the answers, of `shape` (k, rows), and the rows that had not settled even there.
+        Returns `size` answers for each row, and the rows that had not settled even there. Unless `improve` works
+        `by_sigma`, it needs room for each λ alone.
         """
-        found, rows = np.full(shape, np.nan), np.arange(shape[1])
-        rank = self.lattice.evidence.spectrum.rank  # each block pays for the rule's terms in every direction
-        for rule in self._rules(shape[1], last):
-            cut = blocks(len(rows), max(rule.weight.size, rank // 8), at_least=min(4 + rank // 16, 32))
-            parts = [(rule, rows[part], found[:, rows[part]]) for part in cut]
-            if parts:
-                answers, settled = zip(*in_threads(lambda part: improve(*part), parts), strict=True)
-                found[:, rows] = np.concatenate(answers, axis=1)
-                rows = rows[~np.concatenate(settled)]
-            if not len(rows):
+        found, left = np.full((size, len(rows)), np.nan), np.arange(len(rows))
+        rules = self._rules(len(rows), last)
+        if len(rows) > 16 * _PROBES:
+            rules = _from_the_first_of_use(improve, size, rows[:: len(rows) // _PROBES], rules)
+        for rule in rules if len(rows) else ():
+            cut = blocks(len(left), rule.weight.size if by_sigma else len(rule.lam), at_least=32)
+            parts = [(rule, as_slice(rows[left[part]]), found[:, as_slice(left[part])]) for part in cut]
+            answers, settled = zip(*in_threads(lambda part: improve(*part), parts), strict=True)
+            found[:, as_slice(left)] = np.concatenate(answers, axis=1)
+            left = left[~np.concatenate(settled)]
+            if not len(left):
                 break
-        return found, rows
+        return found, rows[left]
 
     def _rules(self, rows: int, last: Rule) -> Iterator[Rule]:
+        """Ever larger rules that are worth building for so many rows, and then `last`."""
         if rows * last.weight.size < 4 * _LITTLE_WORK:
             count = 0
         elif len(self.lattice.t) > 1:
@@ -77,20 +85,43 @@ class Ladder:
                 return Rule(lam, np.exp(nodes), weight[:, None] * shares)
         return Rule(lam, np.exp(u), full.weight[held])
 
+    def gauss(self, order: int) -> Rule:
+        """A Gauss rule in λ, with a whole lattice in σ at each node."""
+        if order not in self._gauss:
+            evidence, t, weight = self.lattice.evidence, self.lattice.t, self.lattice.rule.weight.sum(axis=1)
+            if len(t) > 1:
+                t, weight = _gauss_in_lam(t, weight, evidence.spectrum.s, order)
+                u, f, _ = evidence.over_sigma(t)
+                self._gauss[order] = Rule(np.exp(t), np.exp(u), weight[:, None] * normalise(f)[0])
+        return self._gauss.get(order, self.lattice.rule)
+
     def _rung(self, k: int) -> Rule:
         """Successive rungs differ in both orders, so that their agreement vouches for both."""
-        evidence, t, weight = self.lattice.evidence, self.lattice.t, self.lattice.rule.weight.sum(axis=1)
-        if len(t) > 1:
-            # Means and sds are close to polynomials in √λ / (√λ + s), for the singular value s nearest √λ.
-            s, middle = evidence.spectrum.s, weight @ t
-            pivot = np.clip(middle, 2 * np.log(s[-1]), 2 * np.log(s[0])) if len(s) else middle
-            side = 2 if middle < pivot else -2  # keep the bulk near 0, where floats are dense
-            x = 1 / (1 + np.exp((pivot - t) / side))
-            x, weight = (a[0] for a in gauss_rule(x[None], weight[None], _LAM_ORDERS[k]))
-            x = x.clip(1e-100, 1 - 1e-15)
-            t = pivot + side * np.log(x / (1 - x))
-        u, f, _ = evidence.over_sigma(t)
-        inner = normalise(f)[0]
-        if u.shape[1] > 1:
-            u, inner = gauss_rule(u, inner, min(self.compact.sigma.shape[1], _SIGMA_ORDERS[-1], 2 + 2 * k) + k % 2)
-        return Rule(np.exp(t), np.exp(u), weight[:, None] * inner)
+        rule = self.gauss(_LAM_ORDERS[k])
+        if rule.sigma.shape[1] == 1:
+            return rule
+        weight = rule.weight.sum(axis=1, keepdims=True)
+        order = min(self.compact.sigma.shape[1], _SIGMA_ORDERS[-1], 2 + 2 * k) + k % 2
+        u, inner = gauss_rule(np.log(rule.sigma), rule.weight / weight, order)
+        return Rule(rule.lam, np.exp(u), weight * inner)
+
+
+def _from_the_first_of_use(improve: Improve, size: int, probes: Array, rules: Iterator[Rule]) -> Iterator[Rule]:
+    """The rules, from the first two that agree on a good share of some rows."""
+    tried, answers = [], np.full((size, len(probes)), np.nan)
+    for rule in rules:
+        tried.append(rule)
+        answers, settled = improve(rule, probes, answers)
+        if settled.mean() > 1 / 3:
+            break
+    return itertools.chain(tried[-2:], rules)
+
+
+def _gauss_in_lam(t: Array, weight: Array, s: Array, order: int) -> tuple[Array, Array]:
+    """Means and sds are close to polynomials in x = √λ / (√λ + s), for the singular value s nearest √λ."""
+    middle = weight @ t
+    pivot = np.clip(middle, 2 * np.log(s[-1]), 2 * np.log(s[0])) if len(s) else middle
+    side = 2 if middle < pivot else -2  # keep the bulk near 0, where floats are dense
+    (x,), (weight,) = gauss_rule(1 / (1 + np.exp((pivot - t[None]) / side)), weight[None], order)
+    x = x.clip(1e-100, 1 - 1e-15)
+    return pivot + side * np.log(x / (1 - x)), np.maximum(weight, 1e-300)

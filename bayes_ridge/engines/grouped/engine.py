@@ -53,13 +53,14 @@ class GroupedEngine:
 
     def __init__(self, model: Model, reduction: Reduction, state: dict[str, Array], seed: int = 0) -> None:
         self.model, self.system = model, build_system(model, reduction)
+        parameters = Functions.parameters(self.system)
         with progress("Integrating over the scales") as show:
             if state:
                 self.proposal = Proposal(state["quantiles"], state["root"])
-                self.points = Points.at(self.system, state["points"], state["log_weight"], 0.0, show)
+                self.points = Points.at(parameters, state["points"], state["log_weight"], 0.0, show)
             else:
                 self.proposal = fit_proposal(self.system, seed, show)
-                self.points = integrate(self.system, self.proposal, seed, show)
+                self.points = integrate(parameters, self.proposal, seed, show)
         self.scales = all_scales(self.system, self.points.x)
 
     @classmethod
@@ -239,4 +240,12 @@ class GroupedEngine:
                 effective[rows] = 1 / (own**2).sum(axis=(0, 1))
                 show(rows.stop / n)
             hard = np.flatnonzero(effective < _THIN_SHARE / (run.weight @ run.weight))
-            return finish(found, hard, data, self.log_mass, lambda rest: GroupedEngine(self.model, rest, {}))
+            return finish(found, hard, data, self.log_mass, self._refit)
+
+    def _refit(self, rest: Reduction, X: Matrix, noise: Array) -> tuple[float, Marginals]:
+        """With as many points as this one row needs, which is far fewer than all the coefficients would."""
+        system = build_system(self.model, rest)
+        with progress("Refitting without a row") as show:
+            points = integrate(Functions.responses(system, X), fit_proposal(system, 0, show), 0, show)
+        variance = points.variance + noise * all_scales(system, points.x)[:, :1] ** 2
+        return points.log_mass, Normals(points.weight, points.mean, np.sqrt(variance))

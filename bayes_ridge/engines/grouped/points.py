@@ -29,7 +29,7 @@ def tolerance(scales: int) -> float:
 
 @dataclass(frozen=True)
 class Points:
-    """Log scales x (k, learned); and at each, the mean and variance of every coefficient and the intercept."""
+    """Log scales x (k, learned); and at each, the mean and variance of some linear functions of the coefficients."""
 
     x: Array
     log_weight: Array
@@ -37,9 +37,11 @@ class Points:
     variance: Array
 
     @classmethod
-    def at(cls, system: System, x: Array, log_weight: Array | None, log_density: Array | float, show: Show) -> "Points":
+    def at(
+        cls, parameters: Functions, x: Array, log_weight: Array | None, log_density: Array | float, show: Show
+    ) -> "Points":
         """`log_weight` is worked out from the proposal's `log_density` unless it is given."""
-        parameters = Functions.parameters(system)
+        system = parameters.system
 
         def evaluate(given: Conditional) -> tuple[Array, Array, Array]:
             mean, variance = np.nan_to_num(parameters.at(given))
@@ -93,17 +95,17 @@ class Points:
         return np.sqrt((largest**2).mean(axis=0) / (REPLICATES - 1))
 
 
-def integrate(system: System, proposal: Proposal, seed: int, show: Show) -> Points:
-    """Double the points until their replicates agree."""
-    scales = len(proposal.root)
+def integrate(parameters: Functions, proposal: Proposal, seed: int, show: Show) -> Points:
+    """Double the points until their replicates agree about the `parameters`."""
+    system, scales = parameters.system, len(proposal.root)
     if not scales:
-        return Points.at(system, np.empty((1, 0)), None, 0.0, show)
+        return Points.at(parameters, np.empty((1, 0)), None, 0.0, show)
     sequences = [proposal.sequence([seed, k + 1]) for k in range(REPLICATES)]
 
     def more(size: int) -> Points:
         uniform = np.stack([sequence.random(size // REPLICATES) for sequence in sequences], axis=1)
         x, log_density = proposal.transform(uniform.reshape(size, -1))
-        return Points.at(system, x, None, log_density, show)
+        return Points.at(parameters, x, None, log_density, show)
 
     width = system.model.design.width
     least = 2 ** math.ceil(math.log2(4 * scales + 4))

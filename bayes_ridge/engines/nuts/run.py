@@ -19,7 +19,8 @@ from bayes_ridge.sampling.inference import run_nuts
 from bayes_ridge.sampling.rows_form import RowsForm
 
 CHAINS = 4
-_ATTEMPTS = ((1000, 400, 0.85), (2500, 1500, 0.99))  # draws, tuning steps, target acceptance
+_ATTEMPTS = ((1000, 400, 0.88), (2500, 1500, 0.99))  # draws, tuning steps, target acceptance
+_MOST_ROTATED = 100  # columns, up to which it pays to let the sampler learn that σ moves with ρ or ν
 _RHAT, _LEAST_ESS = 1.01, 400  # as Vehtari et al. (2021) recommend for four chains
 _RIVAL_NATS, _APART = 2.5, 5  # a peak within this of the best, and this many σ from it over all rows, must be visited
 
@@ -43,8 +44,9 @@ def sample(
     typical, low = scales(best.reduction)
     noise = {name: value for name, value in best.values.items() if name != "sigma"}
     form = RowsForm(Ridge.at(model, best.reduction, typical), best.reduction, typical, low, data, noise)
+    adaptation = "low_rank" if len(model.unit) <= _MOST_ROTATED else "diag"
     for draws, tune, acceptance in _ATTEMPTS:
-        values, statistics = run_nuts(form, draws, CHAINS, rng, tune, acceptance)
+        values, statistics = run_nuts(form, draws, CHAINS, rng, tune, acceptance, adaptation)
         problem = _problem(values, statistics) or _unvisited(model, data, values, best, others)
         if not problem:
             values |= {f"stats.{name}": own.ravel() for name, own in statistics.items()}
