@@ -1,12 +1,13 @@
 """All that a Normal likelihood needs of a dataset. Reductions merge, so arrays, batches, files and Dask share them."""
 
+import itertools
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from bayes_ridge.arrays import EPS, Array, blocks, squared_norms
+from bayes_ridge.arrays import EPS, Array, blocks, in_threads, squared_norms, thread_count
 from bayes_ridge.data.dataset import Dataset
 from bayes_ridge.data.rows import Rows, dense_part
 from bayes_ridge.data.scatter import Scatter, merge, reduce_rows
@@ -189,14 +190,23 @@ def _complete(F: Array, products: Array, gram: Array, uncentred: Array) -> tuple
 
 def _tally(X: Rows, y: Array, weights: Array | None, origin: Array) -> Tally:
     weighted = X.sparse if weights is None else X.sparse.multiply(weights[:, None]).tocsr()
-    products = np.zeros((X.sparse.shape[1], len(origin)))
-    with np.errstate(all="ignore"):
-        for rows in blocks(len(y), len(origin), cells=max(2**19, 4 * products.size)):
+    cells = max(2**17, 4 * X.sparse.shape[1] * len(origin))
+    pieces = list(blocks(len(y), len(origin), cells=cells))
+
+    @np.errstate(all="ignore")
+    def accumulate(mine: list[slice]) -> tuple[Any, Array]:
+        products = np.zeros((X.sparse.shape[1], len(origin)))
+        for rows in mine:
             block = np.empty((rows.stop - rows.start, len(origin)))
             np.subtract(X.dense[rows], origin[:-1], out=block[:, :-1])
             np.subtract(y[rows], origin[-1], out=block[:, -1])
             products += weighted[rows].T @ block
-    return Tally(X.is_dense, (weighted.T @ X.sparse).tocsr(), weighted.sum(axis=0), products)
+        whole = slice(mine[0].start, mine[-1].stop)
+        return weighted[whole].T.tocsr() @ X.sparse[whole], products
+
+    shares = itertools.batched(pieces, -(-len(pieces) // thread_count()) if len(pieces) > 4 else 4)
+    grams, products = zip(*in_threads(accumulate, map(list, shares)), strict=True)
+    return Tally(X.is_dense, sum(grams[1:], grams[0]), weighted.sum(axis=0), sum(products[1:], products[0]))
 
 
 def _two_values(X: Array) -> Array:

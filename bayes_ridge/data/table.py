@@ -94,14 +94,16 @@ class Table:
         """The named columns as floats, (rows, len(names)), with NaN where a value is missing."""
         import narwhals as nw
 
-        if list(names) == self.names and all(dtype == nw.Float64 for dtype in self._schema.values()):
-            return np.asarray(self.frame.to_numpy(), float)  # pandas can often do this with no copy
-        values = np.full((len(self), len(names)), np.nan, order="F")
+        if names and len(set(names)) == len(names) and all(self._schema[name] == nw.Float64 for name in names):
+            return np.asarray(self.frame[:, list(names)].to_numpy(), float)  # pandas can often do this with no copy
+        values = np.empty((len(self), len(names)), order="F")
         for j, name in enumerate(names):
             if self._schema[name].is_numeric() or self._schema[name] == nw.Boolean:
                 values[:, j] = self.frame.get_column(name).cast(nw.Float64).to_numpy()
             elif (kind := self.kind(name)) != Kind.EMPTY:
                 raise InputError(f"Column {name!r} must hold numbers, but its type says that it is {kind.value}.")
+            else:
+                values[:, j] = np.nan
         return values
 
     def labels(self, name: str) -> Labels:

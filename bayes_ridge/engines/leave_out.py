@@ -28,29 +28,31 @@ def reweight(weight: Array, sigma: Array, residual: Array, leverage: Array, slac
 
     `weight` and `sigma` are (l, k). The others are (l, b), at unit precision, and slack = 1 − leverage.
     """
-    weight, sigma = weight[:, :, None], sigma[:, :, None]
-    log_weight = np.log(np.maximum(weight, 1e-300)) - 0.5 * np.log(2 * np.pi)
-    z = (residual / np.sqrt(slack))[:, None] / sigma
-    log_sd = np.log(sigma) - 0.5 * np.log(slack)[:, None]
-    own, log_total = _normalise(log_weight + np.log(2 * np.pi) + log_sd + 0.5 * z * z)
-    variance = (1 + leverage)[:, None]
-    fitted = log_weight - 0.5 * (residual[:, None] / sigma) ** 2 / variance - np.log(sigma) - 0.5 * np.log(variance)
+    log_weight = np.log(np.maximum(weight, 1e-300))[:, :, None]
+    log_size, inverse = np.log(sigma * np.sqrt(2 * np.pi))[:, :, None], (1 / sigma)[:, :, None]
+    z = (residual / np.sqrt(slack))[:, None] * inverse
+    own, total, log_total = _exponentiate(0.5 * z * z + (log_weight + log_size) - 0.5 * np.log(slack)[:, None])
+    own /= total
+    variance = 1 + leverage
+    fitted = (residual * residual / variance)[:, None] * (-0.5 * inverse**2)
+    fitted += log_weight - log_size
+    fitted -= 0.5 * np.log(variance)[:, None]
     found = [
         -log_total,
-        (own.sum(axis=1) * residual / slack).sum(axis=0),
-        (own * ndtr(z)).sum(axis=(0, 1)),
-        _normalise(fitted)[1],
-        weight.sum(axis=1)[:, 0] @ leverage,
+        np.einsum("lkb,lb->b", own, residual / slack),
+        np.einsum("lkb,lkb->b", own, ndtr(z, out=z)),
+        _exponentiate(fitted)[2],
+        weight.sum(axis=1) @ leverage,
     ]
     return np.array(found), own
 
 
-def _normalise(f: Array) -> tuple[Array, Array]:
-    """exp(f), (l, k, b), as weights over the nodes, and the log of what they summed to."""
+def _exponentiate(f: Array) -> tuple[Array, Array, Array]:
+    """In the place of f (l, k, b), exp(f) over its largest value; the sum of that; and the log of the sum of exp(f)."""
     top = f.max(axis=(0, 1))
-    mass = np.exp(f - top)
-    total = mass.sum(axis=(0, 1))
-    return mass / total, top + np.log(total)
+    f -= top
+    total = np.exp(f, out=f).sum(axis=(0, 1))
+    return f, total, top + np.log(total)
 
 
 def finish(found: Array, hard: Array, data: Dataset, log_mass: float, refit: Refit) -> LeaveOneOut:

@@ -34,7 +34,7 @@ def draw_posterior(lattice: Lattice, size: int, rng: np.random.Generator) -> Dra
 def _draw_log_sigma(lattice: Lattice, t: Array, rng: np.random.Generator) -> Array:
     """Rejection sampling: the log density is concave in u, so a tangent on each side of its peak bounds it."""
     evidence, weight = lattice.evidence, normalise(lattice.log_joint)[0]
-    Q = evidence.misfit(t)
+    Q = evidence.penalty_terms(t)[1]
     means = (weight * lattice.u).sum(axis=1)
     sds = np.sqrt((weight * (lattice.u - means[:, None]) ** 2).sum(axis=1))
     mean, sd = (np.interp(t, lattice.t, a) if len(a) > 1 else np.full(len(t), a[0]) for a in (means, sds))

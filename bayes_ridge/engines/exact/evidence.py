@@ -8,7 +8,6 @@ So λ costs O(rank) and σ then costs O(1).
 """
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -46,20 +45,15 @@ class Evidence:
             return constant - math.log(2)  # t moves twice as fast as the log of either scale
         return constant
 
-    def _over_directions(self, t: Array, term: Callable[[Array], Array], weights: Array) -> Array:
-        """Σ weight · term(1 + s²/λ) at each t; 0 under a flat prior."""
-        inverse, total, squares = np.exp(-t.ravel()), np.zeros(t.size), self.spectrum.s**2
-        for part in () if self.flat else blocks(t.size, len(squares), cells=2**14):
-            total[part] = term(1 + inverse[part, None] * squares) @ weights
-        return total.reshape(t.shape)
-
-    def misfit(self, t: Array) -> Array:
-        """Q(λ), of t's shape."""
-        return self.spectrum.rss + self._over_directions(t, np.reciprocal, self.spectrum.c**2)
-
     def penalty_terms(self, t: Array) -> tuple[Array, Array]:
-        """−½ Σ log(1 + s²/λ) and Q(λ), each of t's shape."""
-        return self._over_directions(t, np.log, np.full(self.spectrum.rank, -0.5)), self.misfit(t)
+        """−½ Σ log(1 + s²/λ) and Q(λ), each of t's shape. Under a flat prior, 0 and the residual sum of squares."""
+        S, inverse, (log_det, added) = self.spectrum, np.exp(-t.ravel()), np.zeros((2, t.size))
+        for part in () if self.flat else blocks(t.size, S.rank, cells=2**15):
+            ratios = np.multiply.outer(S.s**2, inverse[part])
+            ratios += 1
+            added[part] = S.c**2 @ (1 / ratios)
+            log_det[part] = np.log(ratios, out=ratios).sum(axis=0)
+        return -0.5 * log_det.reshape(t.shape), S.rss + added.reshape(t.shape)
 
     def given(self, t: Array, Q: Array, u: Array) -> Array:
         """The terms of the log density that involve σ. They are concave in u."""

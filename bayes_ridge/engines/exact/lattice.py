@@ -124,8 +124,12 @@ class Lattice:
         t_lo, t_hi = self.t[held.any(axis=1)][[0, -1]]
 
         def log_density(x: Array, _: object) -> Array:
-            at, one = centre + width * np.sinh(x.T), np.ones(x.size)
-            t, f = cover(lambda t, i: self.evidence.joint(t, at[i] + shear * t), t_lo * one, t_hi * one, _DEPTH + 2)
+            at = centre + width * np.sinh(x.T)
+            lo, hi = np.full(x.size, t_lo), np.full(x.size, t_hi)
+            if shear:  # t can move only as far as σ can
+                lo = np.maximum(lo, (self.u[held].min() - at[:, 0]) / shear)
+                hi = np.maximum(np.minimum(hi, (self.u[held].max() - at[:, 0]) / shear), lo + width)
+            t, f = cover(lambda t, i: self.evidence.joint(t, at[i] + shear * t), lo, hi, _DEPTH + 2)
             return log_integral(t, f) + np.log(np.cosh(x))
 
         x, f = cover(log_density, ends[0] - 0.05, ends[1] + 0.05, _DEPTH, size=65, step=0.1)

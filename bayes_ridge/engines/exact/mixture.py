@@ -46,6 +46,10 @@ class Linear:
 
     def given(self, S: Spectrum, lam: Array, rows: Array | slice = slice(None)) -> tuple[Array, Array]:
         """At each λ, the means (l, b) and the variances in units of σ²."""
+        if isinstance(rows, np.ndarray) and 4 * len(rows) > np.ptp(rows) + 1 > len(rows) > 8:
+            # Copying so many rows out would cost more than working on those between them too.
+            mean, variance = self.given(S, lam, slice(rows[0], rows[-1] + 1))
+            return mean[:, rows - rows[0]], variance[:, rows - rows[0]]
         A, outside = self.A[rows], self.outside[rows]
         variance = (1 / S.precision(lam)) @ self.squares[rows].T
         variance += np.broadcast_to(self.noise, len(self.A))[rows]

@@ -106,14 +106,7 @@ class Conditional:
     def features(self, beta: Array, levels: Array) -> Array:
         """Each feature's coefficient and then the fitted value at the mean dense row, less ȳ: (features + 1, k, m)."""
         system, (k, q, m) = self.system, beta.shape
-        first, flat = int(system.model.intercept), beta.transpose(1, 0, 2).reshape(q, k * m)
-        head = first + system.dense.shape[1]
-        found = np.zeros((len(system.reduction.is_dense) + 1, k * m))
-        if system.coded.shape[1]:
-            found[:-1] = system.coded @ flat[head:]
-        found[:-1][system.reduction.is_dense] = system.dense @ flat[first:head]
-        found[-1] = flat[:first].sum(axis=0)
-        found = found.reshape(-1, k, m)
+        found = (system.to_features @ beta.transpose(1, 0, 2).reshape(q, k * m)).reshape(-1, k, m)
         found[system.pivot.features] = levels
         if system.pivot.sums_to_zero:
             common = levels.mean(axis=0)
@@ -128,15 +121,17 @@ class Conditional:
         return self.features(beta, self.levels(beta, with_y=True))[:, :, 0]
 
     @cached_property
-    def loadings(self) -> Array:
-        """How `features` vary with β's standard Normal errors, (features + 1, k, q)."""
-        return self.features(self.root, self.levels(self.root, with_y=False))
+    def loadings(self) -> list[Array]:
+        """How `features` vary with β's standard Normal errors, (features + 1, k, q), in parts that fit in a cache."""
+        k, q = self.root.shape[:2]
+        parts = (self.root[:, :, part] for part in blocks(max(q, 1), k * self.system.to_features.shape[0], 2**17, 32))
+        return [self.features(part, self.levels(part, with_y=False)) for part in parts]
 
 
 def _cholesky(A: Array) -> Array:
     """Lower triangles, NaN where there is none."""
     try:
-        return np.linalg.cholesky(A)
+        return np.linalg.cholesky(A.mT)  # the same matrices, in the order that LAPACK reads
     except np.linalg.LinAlgError:
         halves = np.array_split(A, 2)
         return np.concatenate([_cholesky(half) for half in halves]) if len(A) > 1 else np.full(A.shape, np.nan)

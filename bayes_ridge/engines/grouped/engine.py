@@ -57,7 +57,8 @@ class GroupedEngine:
         with progress("Integrating over the scales") as show:
             if state:
                 self.proposal = Proposal(state["quantiles"], state["root"])
-                self.points = Points.at(parameters, state["points"], state["log_weight"], 0.0, show)
+                points = Points.at(parameters, state["points"], state["log_weight"], 0.0, show)
+                self.points = replace(points, calibrated=state.get("calibrated"))
             else:
                 self.proposal = fit_proposal(self.system, seed, show)
                 self.points = integrate(parameters, self.proposal, seed, show)
@@ -69,7 +70,8 @@ class GroupedEngine:
 
     @property
     def state(self) -> dict[str, Array]:
-        return vars(self.proposal) | {"points": self.points.x, "log_weight": self.points.log_weight}
+        state = vars(self.proposal) | {"points": self.points.x, "log_weight": self.points.log_weight}
+        return state if self.points.calibrated is None else state | {"calibrated": self.points.calibrated}
 
     @property
     def error(self) -> float:
@@ -91,7 +93,7 @@ class GroupedEngine:
 
     def _run(self, size: int) -> _Run:
         live = np.flatnonzero(self.points.weight[:size] > 0)
-        return _Run(self.system, self.scales[live], softmax(self.points.log_weight[live]))
+        return _Run(self.system, self.scales[live], softmax(self.points.best_log_weight[live]))
 
     @cached_property
     def _short(self) -> _Run:
@@ -158,7 +160,7 @@ class GroupedEngine:
         covariance, own, done = between @ between.T, np.zeros(len(pivot.weight)), 0
         for given in run.conditionals():
             weight = run.weight[done : done + len(given.sigma)] * given.sigma**2
-            loadings = (given.loadings[:-1] * np.sqrt(weight)[:, None]).reshape(len(covariance), -1)
+            loadings = (np.dstack(given.loadings)[:-1] * np.sqrt(weight)[:, None]).reshape(len(covariance), -1)
             covariance += loadings @ loadings.T
             own += weight @ given.own_variance
             done += len(weight)

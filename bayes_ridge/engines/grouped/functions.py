@@ -72,11 +72,14 @@ class Functions:
         return np.concatenate(means), np.concatenate(variances)
 
     def at(self, given: Conditional) -> tuple[Array, Array]:
-        width, k, q = given.loadings.shape
-        variance = np.empty((len(self.shift), k))
-        for rows in blocks(len(variance), k * q, cells=2**19, at_least=256):
-            part = self.matrix if rows.stop - rows.start == len(variance) else self.matrix[rows]
-            variance[rows] = squared_norms((part @ given.loadings.reshape(width, k * q)).reshape(part.shape[0], k, q))
+        k, count = len(given.sigma), len(self.shift)
+        variance = np.zeros((count, k))
+        for rows in blocks(count, given.loadings[0][0].size, cells=2**19, at_least=256):
+            part = self.matrix if rows.stop - rows.start == count else self.matrix[rows]
+            for own in given.loadings:
+                variance[rows] += squared_norms(
+                    (part @ own.reshape(len(own), -1)).reshape(part.shape[0], *own.shape[1:])
+                )
         (weights, squares, common), own = self.on_pivot, given.own_variance.T
         variance += squares @ own
         if common.any():

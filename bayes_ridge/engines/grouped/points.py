@@ -1,13 +1,14 @@
 """Weighted points for the posterior of the scales: as many as the accuracy needs."""
 
 import math
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 
 import numpy as np
 from scipy.special import logsumexp, softmax
 
 from bayes_ridge.arrays import Array, blocks, in_threads
+from bayes_ridge.engines.grouped.calibration import Scored, calibrated, quadratic_terms
 from bayes_ridge.engines.grouped.conditional import Conditional
 from bayes_ridge.engines.grouped.functions import Functions
 from bayes_ridge.engines.grouped.proposal import Proposal
@@ -20,6 +21,7 @@ REPLICATES = 4
 
 _MOST_POINTS, _MOST_CELLS = 2**16, 50_000_000
 _CLOUD = 2**15
+_MOST_CALIBRATED = 10  # scales; with more, a stand-in for their posterior needs as many points as it would save
 
 
 def tolerance(scales: int) -> float:
@@ -35,6 +37,8 @@ class Points:
     log_weight: Array
     mean: Array
     variance: Array
+    calibrated: Array | None = None
+    """Better log weights (1 + replicates, k): from all the points, and then without each replicate."""
 
     @classmethod
     def at(
@@ -65,34 +69,60 @@ class Points:
     def _arrays(self) -> tuple[Array, ...]:
         return self.x, self.log_weight, self.mean, self.variance
 
+    def calibrate(self, cloud: Scored) -> "Points":
+        """With calibrated weights, if they make the replicates agree better."""
+        own, replicate = (
+            Scored(cloud.proposal, self.x, np.isfinite(self.log_weight)),
+            np.arange(len(self.x)) % REPLICATES,
+        )
+        kept = [self.log_weight, *(np.where(replicate == k, -np.inf, self.log_weight) for k in range(REPLICATES))]
+        other = replace(self, calibrated=np.array([calibrated(own, log_weight, cloud) for log_weight in kept]))
+        return other if other.error < self.error else self
+
+    @property
+    def best_log_weight(self) -> Array:
+        return self.log_weight if self.calibrated is None else self.calibrated[0]
+
     @cached_property
     def weight(self) -> Array:
-        return softmax(self.log_weight)
+        return softmax(self.best_log_weight)
 
     @property
     def log_mass(self) -> float:
-        return float(logsumexp(self.log_weight) - math.log(len(self.x)))
+        return float(logsumexp(self.best_log_weight) - math.log(len(self.x)))
 
-    def moments(self, part: slice = slice(None)) -> tuple[Array, Array]:
-        """The mean and sd of each parameter, by some of the points."""
-        weight = softmax(self.log_weight[part])
-        mean = weight @ self.mean[part]
-        return mean, np.sqrt(weight @ (self.variance[part] + (self.mean[part] - mean) ** 2))
+    def _moments(self, log_weights: Array) -> Array:
+        """The mean and sd of each parameter, under each row of weights: (rows, 2, parameters)."""
+        weights, centre = softmax(log_weights, axis=1), self.weight @ self.mean
+        apart = self.mean - centre
+        shift = weights @ apart
+        return np.stack([centre + shift, np.sqrt((weights @ (self.variance + apart**2) - shift**2).clip(0))], axis=1)
 
     @cached_property
     def errors(self) -> tuple[float, float]:
         """The largest error to expect among the coefficients' means, in sds; and among their sds, relatively."""
         if len(self.x) == 1:
             return 0.0, 0.0
+        if self.calibrated is not None:  # the jackknife's
+            mean, sd = self._disagreement(self.calibrated) * math.sqrt(REPLICATES - 1)
+            return float(mean), float(sd)
+        place = np.arange(len(self.x))
+        own = np.where([place >= 0, *(place % REPLICATES == k for k in range(REPLICATES))], self.log_weight, -np.inf)
         # So few replicates often agree by chance, so the first half of the points has a say too.
-        mean, sd = np.maximum(self._disagreement(len(self.x)), self._disagreement(len(self.x) // 2) / 1.7).tolist()
-        return mean, sd
+        half = self._disagreement(np.where(place < len(place) // 2, own, -np.inf)) / 1.7
+        mean, sd = np.maximum(self._disagreement(own), half) / math.sqrt(REPLICATES - 1)
+        return float(mean), float(sd)
 
-    def _disagreement(self, size: int) -> Array:
-        whole = np.array(self.moments(slice(size)))
-        apart = np.array([self.moments(slice(k, size, REPLICATES)) for k in range(REPLICATES)]) - whole
-        largest = (np.abs(apart) / np.where(whole[1] > 0, whole[1], np.inf)).max(axis=2)
-        return np.sqrt((largest**2).mean(axis=0) / (REPLICATES - 1))
+    @property
+    def error(self) -> float:
+        """An interval's end errs by about twice what an sd does. With many scales, only means are held that closely."""
+        return max(self.errors[0], self.errors[1] * (2 if self.x.shape[1] <= 4 else 1 / 3))
+
+    def _disagreement(self, log_weights: Array) -> Array:
+        """How far the other rows of weights typically put the worst mean, and the worst sd, from the first row's."""
+        whole, *others = self._moments(log_weights)
+        largest = (np.abs(np.array(others) - whole) / np.where(whole[1] > 0, whole[1], np.inf)).max(axis=2)
+        return np.sqrt((largest**2).mean(axis=0))
 
 
 def integrate(parameters: Functions, proposal: Proposal, seed: int, show: Show) -> Points:
@@ -109,43 +139,30 @@ def integrate(parameters: Functions, proposal: Proposal, seed: int, show: Show) 
 
     width = system.model.design.width
     least = 2 ** math.ceil(math.log2(4 * scales + 4))
-    points, aim = (
-        more(affordable(system, 5e7 / (1 + width / (system.size + 1) / 30), least, max(least, 1024))),
-        tolerance(scales),
-    )
-    # An interval's end errs by about twice what an sd does. With many scales, only the means are held that closely.
-    while not (error := max(points.errors[0], points.errors[1] * (2 if scales <= 4 else 1 / 3))) <= aim:
+    points = more(affordable(system, 5e7 / (1 + width / (system.size + 1) / 30), least, max(least, 1024)))
+    aim, many = tolerance(scales), cache(lambda: Scored.cloud(proposal))
+    while True:
+        if points.error > aim and scales <= _MOST_CALIBRATED and len(points.x) >= 3 * quadratic_terms(scales):
+            points = points.calibrate(many())
+        if points.error <= aim:
+            return points
         if len(points.x) >= _MOST_POINTS or 2 * points.mean.size > _MOST_CELLS:
-            if error <= min(0.05, 3 * aim):
-                break
+            if points.error <= min(0.05, 3 * aim):
+                return points
             raise unresolved()
         points += more(len(points.x))
-    return points
 
 
 def cloud(system: System, proposal: Proposal, points: Points) -> tuple[Array, Array]:
     """Many weighted values of the log scales, for their own summaries and for draws.
 
-    Where points are dear, many levels pin the scales down, and the log density of their scores is near a quadratic.
+    Where points are dear, many levels pin the scales down, and the stand-in for their posterior serves.
     """
     scales, size = len(proposal.root), affordable(system, 5e8, 1, _CLOUD)
-    terms = (scales + 1) * (scales + 2) // 2
-    is_fitted = size < 1024 and 1.5 * terms <= len(points.x) < 1024
-    if not scales or (size <= len(points.x) and not is_fitted):
+    if scales and size < 1024 and 1.5 * quadratic_terms(scales) <= len(points.x) < 1024:
+        many, own = Scored.cloud(proposal), Scored(proposal, points.x, np.isfinite(points.log_weight))
+        return many.x, softmax(many.log_weight(own.stand_in(points.log_weight)))
+    if not scales or size <= len(points.x):
         return points.x, points.weight
-    x, log_density = proposal.transform(proposal.sequence(0).random(_CLOUD if is_fitted else size))
-    if not is_fitted:
-        return x, softmax(log_posterior(system, x) - log_density)
-
-    def quadratic(x: Array) -> Array:
-        z = np.column_stack([np.ones(len(x)), proposal.scores(x)])
-        first, second = np.triu_indices(scales + 1)
-        return z[:, first] * z[:, second]
-
-    live = np.isfinite(points.log_weight)
-    known = points.log_weight[live] + proposal.log_score_density(proposal.scores(points.x[live]))
-    root = points.weight[live] ** 0.25  # far points, where a quadratic fails, matter least
-    fitted = quadratic(x) @ np.linalg.lstsq(quadratic(points.x[live]) * root[:, None], known * root)[0]
-    return x, softmax(
-        np.where(np.isfinite(log_density), fitted - proposal.log_score_density(proposal.scores(x)), -np.inf)
-    )
+    x, log_density = proposal.transform(proposal.sequence(0).random(size))
+    return x, softmax(log_posterior(system, x) - log_density)

@@ -16,6 +16,7 @@ from bayes_ridge.progress import Show
 _LOST = 1e-12  # a misfit or a pivot below this share of its sum of squares is mostly rounding
 _TINY_PENALTY = 1e-9  # relative to a column's sum of squares: least squares, for all that floats can tell
 _GOOD_SHARE = 0.6  # of effective points, at which a proposal is not refitted
+_THIN_SHARE = 0.35
 _ROUNDS = 4
 _DAMPING = 0.7  # all scales move at once, and two that explain the same thing would overshoot together
 
@@ -131,11 +132,13 @@ def fit_proposal(system: System, seed: int, show: Show) -> Proposal:
         weight = softmax(log_weight)
         if 1 / (weight @ weight) > _GOOD_SHARE * size and (attempt or size < 64):
             break
+        is_thin = 1 / (weight @ weight) < _THIN_SHARE * size
         while 1 / (weight @ weight) < size / 10:  # a poor proposal's few heavy points would mislead the next
             weight = softmax(log_weight := 0.8 * log_weight)
-        grid, density = marginals(x[resample(weight, max(4, size // 16))], weight @ x)
+        grid, density = marginals(x[resample(weight, np.clip(size // 16, 4, 32 if is_thin else 128))], weight @ x)
         quantiles = quantiles_of(grid, density**temper, KNOTS)
         proposal = Proposal(quantiles, _correlation_root(Proposal(quantiles, proposal.root).scores(x), weight))
+        size *= 2 if is_thin else 1  # few effective points cannot tell the correlations
         show(0.0)
     if (tail_mass(grid, density) > 1e-4).any():
         raise unresolved()
@@ -147,7 +150,10 @@ def _correlation_root(scores: Array, weight: Array) -> Array:
     centred = scores - weight @ scores
     covariance = (centred.T * weight) @ centred + 1e-12 * np.eye(scores.shape[1])
     correlation = covariance / np.sqrt(np.outer(np.diag(covariance), np.diag(covariance)))
-    correlation *= 0.95 * correlation**2 / (correlation**2 + 4 * (weight @ weight))
+    noise = max(2, 2 * math.log(max(len(correlation), 1))) * (
+        weight @ weight
+    )  # among many pairs, some look strong by chance
+    correlation *= 0.95 * correlation**4 / (correlation**4 + (2 * noise) ** 2)
     np.fill_diagonal(correlation, 0)
     correlation /= max(1, -np.linalg.eigvalsh(correlation)[0] / 0.95)
     return np.linalg.cholesky(correlation + np.eye(len(correlation)))

@@ -8,6 +8,7 @@ With d the levels' weights and M the means of the coupled columns and y within e
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -81,6 +82,15 @@ class System:
     @property
     def size(self) -> int:
         return len(self.group)
+
+    @cached_property
+    def to_features(self) -> Any:
+        """(features + 1, q): what β gives to each feature outside the pivot, and to the fit at the mean dense row."""
+        is_dense, first = self.reduction.is_dense, int(self.model.intercept)
+        dense = sparse.eye_array(len(is_dense), format="csc")[:, is_dense] @ sparse.csr_array(self.dense)
+        parts = [[None, dense, self.coded], [sparse.csr_array(np.ones((1, first))), None, None]]
+        matrix = sparse.block_array(parts, format="csr")
+        return matrix.toarray() if matrix.nnz > _SPARSE_SHARE * np.prod(matrix.shape) else matrix
 
     @property
     def intercept_is_absorbed(self) -> bool:
