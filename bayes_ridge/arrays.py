@@ -4,7 +4,9 @@ import itertools
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import cache
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +15,8 @@ from numpy.typing import NDArray
 type Array = NDArray[Any]
 
 EPS = float(np.finfo(float).eps)
+
+_lent = ContextVar("threads", default=0)
 
 
 def blocks(n_rows: int, width: int, cells: int = 2**16, at_least: int = 1) -> Iterator[slice]:
@@ -34,8 +38,22 @@ def _blas() -> Any:
 
 
 def thread_count() -> int:
-    """As many threads as BLAS may use now, so that whatever limits it limits ours too."""
-    return min([8, *(pool["num_threads"] for pool in _blas().info())]) if _blas().info() else 1
+    """As many threads as BLAS may use, so that whatever limits it limits ours too."""
+    return _lent.get() or min([8, *(pool["num_threads"] for pool in _blas().info() or [{"num_threads": 1}])])
+
+
+@contextmanager
+def own_threads(wanted: bool = True) -> Iterator[None]:
+    """Take BLAS's threads for `in_threads`. Once woken they spin for a while, on the cores that ours would use."""
+    if not wanted:
+        yield
+        return
+    token = _lent.set(thread_count())
+    try:
+        with _blas().limit(limits=1):
+            yield
+    finally:
+        _lent.reset(token)
 
 
 def in_threads[T, R](work: Callable[[T], R], items: Iterable[T]) -> list[R]:
@@ -46,7 +64,7 @@ def in_threads[T, R](work: Callable[[T], R], items: Iterable[T]) -> list[R]:
         return [work(item) for item in itertools.chain(first, remaining)]
     found: list[R] = []
     running: deque[Future[R]] = deque()
-    with _blas().limit(limits=1), ThreadPoolExecutor(threads) as pool:
+    with own_threads(), ThreadPoolExecutor(threads, initializer=partial(_lent.set, 1)) as pool:
         while first:
             running.append(pool.submit(work, first.pop(0)))
         for item in remaining:

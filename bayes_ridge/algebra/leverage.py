@@ -57,9 +57,9 @@ class Projected:
 
 def project_rows(X: Any, y: Array, S: Spectrum, counts: Array, precision: Array, flat: Any = None) -> Projected:
     """`flat` has the rows' orthonormal coordinates in any columns that were projected out of X and y."""
-    n, basis, w = len(y), S.V / S.s, counts * precision
-    lazy = Derived(X, lambda rows: S.centred(rows) @ basis, S.rank)
-    U: Any = np.empty(lazy.shape) if n * S.rank <= _MOST_HELD else lazy
+    n, w = len(y), counts * precision
+    lazy = Derived(X, lambda rows: S.along(rows) / S.s, S.rank)
+    U: Any = np.empty(lazy.shape, order="F") if n * S.rank <= _MOST_HELD else lazy
     flat = np.empty((n, 0)) if flat is None else flat
     residual, unshrunk, hat = S.centred_response(y), np.empty(n), np.empty(n)
     parts = list(blocks(n, X.shape[1] + flat.shape[1], cells=2**17, at_least=256))

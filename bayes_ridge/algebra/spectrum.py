@@ -107,6 +107,16 @@ class Spectrum:
         Z /= self.unit
         return Z
 
+    def along(self, X: Array) -> Array:
+        """Rows of X as rows of ZV."""
+        found = self._per_unit.T @ (X - self.origin[:-1]).T
+        found -= (self.offset[:-1] @ self._per_unit)[:, None]
+        return found.T
+
+    @cached_property
+    def _per_unit(self) -> Array:
+        return self.V / self.unit[:, None]
+
     def centred_response(self, y: Array) -> Array:
         return (y - self.origin[-1]) - self.offset[-1]
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from bayes_ridge import limits
 from bayes_ridge.arguments import require_room
-from bayes_ridge.arrays import Array, blocks
+from bayes_ridge.arrays import Array, blocks, in_threads
 from bayes_ridge.data.coding import code_rows, response
 from bayes_ridge.data.dataset import Dataset
 from bayes_ridge.data.lazy import in_memory
@@ -273,12 +273,15 @@ def require_finite(X: Matrix, design: Design, lines: Array | None = None, place:
     if isinstance(X, SparseRows) and np.isfinite(X.matrix.data).all():
         return
     numbers = dense_part(X)
-    for rows in blocks(len(numbers), numbers.shape[1]):
+
+    def check(rows: slice) -> None:
         if not (finite := np.isfinite(numbers[rows])).all():
             i, j = np.argwhere(~finite)[0]
             row = rows.start + i + 1 if lines is None else lines[rows.start + i]
             name = design.predictor_of(np.flatnonzero(design.is_numeric)[j])
             raise _not_finite(f"X's column {name!r}", numbers[rows][i, j], f"{place} {row}")
+
+    in_threads(check, blocks(len(numbers), numbers.shape[1], cells=2**21))
 
 
 def _not_finite(what: str, value: float, where: str) -> InputError:

@@ -1,6 +1,5 @@
 """All that a Normal likelihood needs of a dataset. Reductions merge, so arrays, batches, files and Dask share them."""
 
-import itertools
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -190,23 +189,21 @@ def _complete(F: Array, products: Array, gram: Array, uncentred: Array) -> tuple
 
 def _tally(X: Rows, y: Array, weights: Array | None, origin: Array) -> Tally:
     weighted = X.sparse if weights is None else X.sparse.multiply(weights[:, None]).tocsr()
-    cells = max(2**17, 4 * X.sparse.shape[1] * len(origin))
+    cells = max(2**18, 4 * X.sparse.shape[1] * len(origin))
     pieces = list(blocks(len(y), len(origin), cells=cells))
 
     @np.errstate(all="ignore")
-    def accumulate(mine: list[slice]) -> tuple[Any, Array]:
+    def accumulate(mine: list[slice]) -> Array:
         products = np.zeros((X.sparse.shape[1], len(origin)))
         for rows in mine:
-            block = np.empty((rows.stop - rows.start, len(origin)))
-            np.subtract(X.dense[rows], origin[:-1], out=block[:, :-1])
-            np.subtract(y[rows], origin[-1], out=block[:, -1])
-            products += weighted[rows].T @ block
-        whole = slice(mine[0].start, mine[-1].stop)
-        return weighted[whole].T.tocsr() @ X.sparse[whole], products
+            levels = weighted[rows].T
+            products[:, :-1] += levels @ (X.dense[rows] - origin[:-1])
+            products[:, -1] += levels @ (y[rows] - origin[-1])
+        return products
 
-    shares = itertools.batched(pieces, -(-len(pieces) // thread_count()) if len(pieces) > 4 else 4)
-    grams, products = zip(*in_threads(accumulate, map(list, shares)), strict=True)
-    return Tally(X.is_dense, sum(grams[1:], grams[0]), weighted.sum(axis=0), sum(products[1:], products[0]))
+    shares = thread_count() if len(pieces) > 4 else 1
+    first, *others = in_threads(accumulate, [pieces[k::shares] for k in range(shares)])
+    return Tally(X.is_dense, (weighted.T @ X.sparse).tocsr(), weighted.sum(axis=0), sum(others, first))
 
 
 def _two_values(X: Array) -> Array:

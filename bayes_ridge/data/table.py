@@ -94,7 +94,7 @@ class Table:
         """The named columns as floats, (rows, len(names)), with NaN where a value is missing."""
         import narwhals as nw
 
-        if names and len(set(names)) == len(names) and all(self._schema[name] == nw.Float64 for name in names):
+        if len(set(names)) == len(names) > 1 and all(self._schema[name] == nw.Float64 for name in names):
             return np.asarray(self.frame[:, list(names)].to_numpy(), float)  # pandas can often do this with no copy
         values = np.empty((len(self), len(names)), order="F")
         for j, name in enumerate(names):

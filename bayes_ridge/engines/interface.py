@@ -128,8 +128,8 @@ class Engine(Protocol):
 
     def draws(self, size: int, rng: np.random.Generator) -> Draws: ...
 
-    def leave_one_out(self, data: Dataset) -> LeaveOneOut:
-        """For the fitted rows, with the scales integrated out again for each."""
+    def leave_one_out(self, data: Dataset, with_pit: bool = True) -> LeaveOneOut:
+        """For the fitted rows, with the scales integrated out again for each. Unless asked for, the PIT may be NaN."""
 
 
 type Solve = Callable[[Model, Reduction], Engine]

@@ -23,7 +23,9 @@ type Refit = Callable[[Reduction, Matrix, Array], tuple[float, Marginals]]
 """From the other rows, and a row with its noise variance: their log mass, and their prediction of that row."""
 
 
-def reweight(weight: Array, sigma: Array, residual: Array, leverage: Array, slack: Array) -> tuple[Array, Array]:
+def reweight(
+    weight: Array, sigma: Array, residual: Array, leverage: Array, slack: Array, with_pit: bool
+) -> tuple[Array, Array]:
     """The fields of `LeaveOneOut` (5, b), and each row's own weights for the nodes (l, k, b).
 
     `weight` and `sigma` are (l, k). The others are (l, b), at unit precision, and slack = 1 − leverage.
@@ -40,7 +42,7 @@ def reweight(weight: Array, sigma: Array, residual: Array, leverage: Array, slac
     found = [
         -log_total,
         np.einsum("lkb,lb->b", own, residual / slack),
-        np.einsum("lkb,lkb->b", own, ndtr(z, out=z)),
+        np.einsum("lkb,lkb->b", own, ndtr(z, out=z)) if with_pit else np.full(len(total), np.nan),
         _exponentiate(fitted)[2],
         weight.sum(axis=1) @ leverage,
     ]

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from bayes_ridge.arguments import tail_probabilities
-from bayes_ridge.arrays import Array, blocks, in_threads
+from bayes_ridge.arrays import Array, blocks, in_threads, own_threads
 from bayes_ridge.data.dataset import Dataset
 from bayes_ridge.data.reduction import Reduction
 from bayes_ridge.data.rows import Matrix, Rows
@@ -132,8 +132,9 @@ class Fit:
                 found[k, rows] = values
 
         parts = list(blocks(len(X), 1, cells=self.engine.rows_at_once))
-        in_threads(fill, parts[:1])  # the first block builds what the others share
-        in_threads(fill, parts[1:])
+        with own_threads(len(parts) > 2):
+            in_threads(fill, parts[:1])  # the first block builds what the others share
+            in_threads(fill, parts[1:])
         return dict(zip(names, found, strict=True))
 
     def _fresh(self, X: Matrix) -> Array | None:

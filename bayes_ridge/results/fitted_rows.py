@@ -79,7 +79,7 @@ def elpd_data(fit: Fit, data: Dataset) -> "ELPDDataLOO":
             f"{data.target} is infinitely steep or flat in {data.where(finite.argmin())}, so the response has "
             "no density there in its own units. Shift it, as in sqrt(y + 1)."
         )
-    rows, loo = each_case(data), fit.engine.leave_one_out(data)
+    rows, loo = each_case(data), fit.engine.leave_one_out(data, with_pit=False)
     elpd, se = total_and_se(pointwise := loo.log_density + data.log_jacobian, data.row_counts)
     result = ELPDDataLOO(
         elpd=elpd,

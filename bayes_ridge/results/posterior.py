@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -230,5 +231,6 @@ def _frame(rows: Iterable[tuple[str, Estimate]]) -> "pd.DataFrame":
     import pandas as pd
 
     rows, columns = list(rows), [field.name for field in fields(Estimate)]
-    values = np.array([list(vars(estimate).values()) for _, estimate in rows]).reshape(-1, len(columns))
+    cells = attrgetter(*columns)
+    values = np.array([cells(estimate) for _, estimate in rows]).reshape(-1, len(columns))
     return pd.DataFrame(values, index=[name for name, _ in rows], columns=columns)

@@ -35,6 +35,11 @@ class _Marginals:
     shift: Array | float = 0.0
     refined: Array | None = None
 
+    def with_noise(self, noise: Array | float) -> "_Marginals":
+        found = replace(self, linear=replace(self.linear, noise=self.linear.noise + noise))
+        vars(found).update(_mean=self._mean, _variance=self._variance + self.mixture.noise_variance(noise))
+        return found
+
     @cached_property
     def _mean(self) -> Array:
         return self.mixture.mean(self.linear)
@@ -167,12 +172,12 @@ class ExactEngine:
             average = replace(
                 average, linear=replace(average.linear, outside=average.linear.outside + fresh @ self.ratio**2)
             )
-        return average, replace(average, linear=replace(average.linear, noise=average.linear.noise + noise))
+        return average, average.with_noise(noise)
 
     def _mean_response(self, X: Array) -> _Marginals:
         S = self.spectrum
         if not self.flats:
-            return _Marginals(self.mixture, Linear.of(S, S.centred(X), S.intercept_variance), shift=S.centre[-1])
+            return _Marginals(self.mixture, Linear.of_rows(S, X), shift=S.centre[-1])
         deviation = self.flats.centred(X, S.intercept)
         flat = deviation @ self.flats.root
         linear = Linear.of(S, deviation @ self.flats.rest / S.unit, S.intercept_variance + squared_norms(flat))
@@ -209,12 +214,12 @@ class ExactEngine:
         scales |= {name: sigma if name == "sigma" else found.scales["sigma0"] for name in self.model.learned}
         return Draws(self.model.basis.to_features(v), intercept, scales)
 
-    def leave_one_out(self, data: Dataset) -> LeaveOneOut:
+    def leave_one_out(self, data: Dataset, with_pit: bool = True) -> LeaveOneOut:
         rows = self._project(data)
         for row in np.flatnonzero(rows.slack == 0) if self.model.is_flat.any() else ():
             if self.lattice.evidence.flat or rows.precision[row] * rows.unshrunk[row] > 1 - 1e-12:
                 raise improper(data, int(row), ALONE)
-        found, hard = reweight_rows(rows, self.mixture)
+        found, hard = reweight_rows(rows, self.mixture, with_pit)
         return finish(found, hard, data, self.log_mass, self._refit)
 
     def _refit(self, rest: Reduction, X: Matrix, noise: Array) -> tuple[float, Marginals]:

@@ -13,17 +13,18 @@ _EDGE = 1e-8  # the most of a left-out posterior that may lie on the lattice's b
 _DIVERGENCE = 1  # nats from the full posterior, past which the lattice may be too coarse for it
 
 
-def reweight_rows(rows: Projected, mixture: Mixture) -> tuple[Array, Array]:
+def reweight_rows(rows: Projected, mixture: Mixture, with_pit: bool) -> tuple[Array, Array]:
     """The fields of `LeaveOneOut` at unit precision, and the rows for which the lattice does not serve."""
     lattice = mixture.lattice
     typical_sigma = lattice.typical("sigma")
 
     def improve(rule: Rule, part: Array | slice, old: Array) -> tuple[Array, Array]:
-        new, weight = reweight(rule.weight, rule.sigma, *rows.at(rule.lam, part))
+        new, weight = reweight(rule.weight, rule.sigma, *rows.at(rule.lam, part), with_pit)
         if rule is lattice.rule:
             return new, _is_covered(weight, rule.weight[:, :, None])
         change = np.abs(new - old)
         change[1] /= typical_sigma
+        change = change if with_pit else np.delete(change, 2, axis=0)
         return new, (change <= AGREEMENT).all(axis=0)
 
     return mixture.ladder.settle(improve, 5, np.arange(len(rows.residual)), lattice.rule)

@@ -44,6 +44,14 @@ class Linear:
         A = S.directions.project(Z)
         return cls(A, A * A, S.outside(Z, A), noise)
 
+    @classmethod
+    def of_rows(cls, S: Spectrum, X: Array) -> "Linear":
+        """The mean response at rows of X, less that at the mean row."""
+        if S.rank < S.p or len(X) < S.p:
+            return cls.of(S, S.centred(X), S.intercept_variance)
+        A = S.along(X)
+        return cls(A, A * A, np.zeros(len(A)), S.intercept_variance)
+
     def given(self, S: Spectrum, lam: Array, rows: Array | slice = slice(None)) -> tuple[Array, Array]:
         """At each λ, the means (l, b) and the variances in units of σ²."""
         if isinstance(rows, np.ndarray) and 4 * len(rows) > np.ptp(rows) + 1 > len(rows) > 8:
@@ -98,9 +106,10 @@ class Mixture:
             variance[variance > 0] = np.inf
         if (prior := f.outside > 0).any():
             variance[prior] += f.outside[prior] * self.lattice.mean_square_sigma0
-        if np.any(f.noise):
-            variance += f.noise * np.where(np.greater(f.noise, 0), self.lattice.mean_square_sigma, 0)
-        return variance
+        return variance + self.noise_variance(f.noise)
+
+    def noise_variance(self, noise: Array | float) -> Array:
+        return noise * np.where(np.greater(noise, 0), self.lattice.mean_square_sigma, 0)
 
     def covariance(self) -> Array:
         """The covariance of w · unit, (p, p), supposing that it is finite."""
@@ -121,8 +130,7 @@ class Mixture:
     def quantiles(self, f: Linear, probabilities: Sequence[float], mean: Array, variance: Array) -> Array:
         """Quantiles (len(probabilities), b), given the functions' own `mean` and `variance`."""
         found, rows = np.empty((len(probabilities), len(mean))), np.arange(len(mean))
-        is_many = len(rows) >= _MANY_ROWS
-        if is_many and (expansion := self._expansion(tuple(probabilities), bool(f.outside.any()))):
+        if len(rows) >= _MANY_ROWS and (expansion := self._expansion(tuple(probabilities), bool(f.outside.any()))):
             rule = self.ladder.gauss(3)
             means, variances = f.given(self.spectrum, rule.lam)
             found, holds = expansion.quantiles(rule, means - mean, variances, variance)
@@ -132,7 +140,7 @@ class Mixture:
             if wanted.any() and len(rows):
                 own = np.compress(wanted, probabilities)
                 guess = mean + ndtri(own)[:, None] * np.sqrt(np.where(np.isfinite(variance), variance, 0))
-                improve = partial(self._improve_quantiles, f, own, guess if is_many else None)
+                improve = partial(self._improve_quantiles, f, own, guess)
                 found[np.ix_(wanted, rows)] = self.ladder.settle(improve, len(own), rows, self.ladder.compact, False)[0]
         found[:, variance == 0] = 0
         return found
@@ -142,30 +150,20 @@ class Mixture:
             self._expansions[key] = Expansion.of(self.spectrum, self.lattice.rule, np.array(probabilities), has_outside)
         return self._expansions[key]
 
-    def _table(self, rule: Rule) -> Table | None:
-        """None for the last rule, whose answers are final and so come from a search that cannot fail."""
-        if rule not in self._tables:
-            self._tables[rule] = None if rule is self.ladder.compact else Table.of(rule)
-        return self._tables[rule]
-
     def _improve_quantiles(
-        self, f: Linear, probabilities: Array, guess: Array | None, rule: Rule, rows: Array | slice, old: Array
+        self, f: Linear, probabilities: Array, guess: Array, rule: Rule, rows: Array | slice, old: Array
     ) -> tuple[Array, Array]:
-        """With a `guess` at every row's quantiles, it looks them up in a table."""
         mean, variance = f.given(self.spectrum, rule.lam, rows)
-        root, is_found = np.sqrt(np.maximum(variance, 1e-300)), np.ones(old.shape, bool)
-        new, weight = np.empty(old.shape), rule.weight.sum(axis=1)
-        if guess is not None and (table := self._table(rule)):
-            for k, start in enumerate(np.where(np.isnan(old), guess[:, rows], old)):
-                new[k], is_found[k] = table.quantile(probabilities[k], mean, root, start)
-        else:
-            live = np.nonzero(rule.weight > _WEIGHTLESS * np.minimum(probabilities, 1 - probabilities).min())
-            for part in blocks(old.shape[1], len(live[0]), at_least=32):
-                components = mean[live[0], part], root[live[0], part] * rule.sigma[live][:, None]
-                for k, start in enumerate(old[:, part]):
-                    new[k, part] = mixture_quantile(probabilities[k], rule.weight[live], *components, start)
-        spread = np.exp((rule.weight * np.log(rule.sigma)).sum()) * root[weight.argmax()]
-        return new, (is_found & (np.abs(new - old) <= AGREEMENT * spread + 4 * EPS * np.abs(old))).all(axis=0)
+        root, starts = np.sqrt(np.maximum(variance, 1e-300)), np.where(np.isnan(old), guess[:, rows], old)
+        table = self._table(rule) if len(f.A) >= _MANY_ROWS else None
+        new = np.array([_quantile(rule, table, q, mean, root, x) for q, x in zip(probabilities, starts, strict=True)])
+        spread = np.exp((rule.weight * np.log(rule.sigma)).sum()) * root[rule.weight.sum(axis=1).argmax()]
+        return new, (np.abs(new - old) <= AGREEMENT * spread + 4 * EPS * np.abs(old)).all(axis=0)
+
+    def _table(self, rule: Rule) -> Table | None:
+        if rule not in self._tables:
+            self._tables[rule] = Table.of(rule)
+        return self._tables[rule]
 
     def cdf(self, f: Linear, x: Array) -> Array:
         """The probability that each function lies below its x."""
@@ -177,3 +175,14 @@ class Mixture:
             return new[None], np.abs(new - old[0]) <= AGREEMENT
 
         return self.ladder.settle(improve, 1, np.arange(len(x)), self.ladder.compact)[0][0]
+
+
+def _quantile(rule: Rule, table: Table | None, q: float, mean: Array, root: Array, start: Array) -> Array:
+    """Under one rule: from its table, and for any rows that are left by a search that cannot fail."""
+    x, left = table.quantile(q, mean, root, start) if table else (start.copy(), np.arange(len(start)))
+    at_lam, at_sigma = np.nonzero(rule.weight > _WEIGHTLESS * min(q, 1 - q))
+    for part in blocks(len(left), len(at_lam), at_least=32):
+        rows = left[part]
+        means, sds = mean[:, rows][at_lam], root[:, rows][at_lam] * rule.sigma[at_lam, at_sigma, None]
+        x[rows] = mixture_quantile(q, rule.weight[at_lam, at_sigma], means, sds, start[rows])
+    return x

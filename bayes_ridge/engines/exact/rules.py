@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from scipy.special import ndtr
@@ -42,12 +42,15 @@ class Ladder:
         rules = self._rules(len(rows), last)
         if len(rows) > 16 * _PROBES:
             rules = _from_the_first_of_use(improve, size, rows[:: len(rows) // _PROBES], rules)
+
+        def climb(rule: Rule, part: Array) -> Array:
+            """The places that have not settled."""
+            found[:, as_slice(part)], settled = improve(rule, as_slice(rows[part]), found[:, as_slice(part)])
+            return part[~settled]
+
         for rule in rules if len(rows) else ():
-            cut = blocks(len(left), rule.weight.size if by_sigma else len(rule.lam), at_least=32)
-            parts = [(rule, as_slice(rows[left[part]]), found[:, as_slice(left[part])]) for part in cut]
-            answers, settled = zip(*in_threads(lambda part: improve(*part), parts), strict=True)
-            found[:, as_slice(left)] = np.concatenate(answers, axis=1)
-            left = left[~np.concatenate(settled)]
+            cut = blocks(len(left), rule.weight.size if by_sigma else len(rule.lam), at_least=32 if by_sigma else 256)
+            left = np.concatenate(in_threads(partial(climb, rule), [left[part] for part in cut]))
             if not len(left):
                 break
         return found, rows[left]

@@ -40,10 +40,10 @@ class Table:
         return cls(sigma, np.array([(term @ weight)[..., 0] for term in terms]))
 
     def quantile(self, q: float, mean: Array, root: Array, start: Array) -> tuple[Array, Array]:
-        """For b rows, from their means and their sds over σ (l, b): the quantile, and whether it was found."""
+        """For b rows, from their means and their sds over σ (l, b): the quantiles, and the rows that failed."""
         if q > 0.5:  # the lower tail is the one that floats hold well
-            x, is_found = self.quantile(1 - q, -mean, root, -start)
-            return -x, is_found
+            x, failed = self.quantile(1 - q, -mean, root, -start)
+            return -x, failed
         x, per_unit, rows = start.copy(), _PER_SD / (root * self.sigma), np.arange(len(start))
         now = start
         for _ in range(_STEPS):
@@ -58,9 +58,7 @@ class Table:
             if not len(rows):
                 break
             now, mean, per_unit = now[is_far], mean[:, is_far], per_unit[:, is_far]
-        is_found = np.ones(len(x), bool)
-        is_found[rows] = False
-        return x, is_found
+        return x, rows
 
     def _at(self, t: Array, per_unit: Array) -> tuple[Array, Array, Array]:
         """Each row's distribution function, its slope and half its second derivative. t (l, b) counts knots."""

@@ -48,7 +48,11 @@ class Conditional:
     def _factor(self) -> tuple[Array, Array]:
         """The Cholesky factor of the equations, with the whitened right side as its last row; and the misfit."""
         system, d = self.system, self.system.pivot.distinct
-        A = system.within + system.pivot.between(d * self.pivot_lam / (d + self.pivot_lam))
+        if len(d):
+            A = system.pivot.between(d * self.pivot_lam / (d + self.pivot_lam))
+            A += system.within
+        else:
+            A = np.tile(system.within, (len(self.scales), 1, 1))
         unknowns, total = np.arange(system.size), A[:, -1, -1].copy()
         A[:, unknowns, unknowns] += self.penalty
         A[:, -1, -1] = np.finfo(float).max  # so that rounding in the misfit cannot stop the factorisation
@@ -98,6 +102,8 @@ class Conditional:
     def levels(self, beta: Array, with_y: bool) -> Array:
         """The pivot's mean effects given β, (levels, k, m) for β (k, q, m); without y, their change with β."""
         pivot, (k, q, m) = self.system.pivot, beta.shape
+        if not len(pivot.weight):
+            return np.empty((0, k, m))
         stacked = np.vstack([-beta.transpose(1, 0, 2).reshape(q, k * m), np.full(k * m, float(with_y))])
         found = (pivot.means @ stacked).reshape(len(pivot.weight), k, m)
         found *= (pivot.weight * self.own_variance).T[:, :, None]

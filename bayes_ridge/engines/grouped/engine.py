@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy.special import softmax
 
-from bayes_ridge.arrays import Array, blocks, squared_norms
+from bayes_ridge.arrays import Array, blocks, own_threads, squared_norms
 from bayes_ridge.data.dataset import Dataset
 from bayes_ridge.data.reduction import Reduction
 from bayes_ridge.data.rows import Matrix
@@ -26,6 +26,7 @@ from bayes_ridge.model.model import Model, sigma0_name
 from bayes_ridge.progress import progress
 
 _MOST_KEPT = 20_000_000  # numbers in the factorisations that are kept between predictions
+_MOST_UNSHARED = 1_500  # unknowns, up to which one factorisation gains little from BLAS's threads
 _PROBES = 40  # coefficients on which a shorter run of the points is tried
 _THIN_SHARE = 0.1  # a row whose own weights leave less than this of the effective points is refitted
 
@@ -54,7 +55,7 @@ class GroupedEngine:
     def __init__(self, model: Model, reduction: Reduction, state: dict[str, Array], seed: int = 0) -> None:
         self.model, self.system = model, build_system(model, reduction)
         parameters = Functions.parameters(self.system)
-        with progress("Integrating over the scales") as show:
+        with progress("Integrating over the scales") as show, own_threads(self.system.size <= _MOST_UNSHARED):
             if state:
                 self.proposal = Proposal(state["quantiles"], state["root"])
                 points = Points.at(parameters, state["points"], state["log_weight"], 0.0, show)
@@ -225,7 +226,7 @@ class GroupedEngine:
             dict(zip(self.model.scales, scales.T, strict=True)),
         )
 
-    def leave_one_out(self, data: Dataset) -> LeaveOneOut:
+    def leave_one_out(self, data: Dataset, with_pit: bool = True) -> LeaveOneOut:
         n, width = len(data.y), self.system.size + 1
         run = self._run(
             max(len(self._short.weight), 2 ** int(np.clip(math.log2(2e9 / (n * width * (width + 100))), 4, 12)))
@@ -238,7 +239,9 @@ class GroupedEngine:
                 if self.model.is_flat.any() and (alone := leverage.min(axis=0) > 1 - 1e-10).any():
                     raise improper(data, rows.start + int(alone.argmax()), ALONE)
                 residual, slack = (data.y[rows] - means) * np.sqrt(precision[rows]), np.maximum(1 - leverage, 1e-14)
-                found[:, rows], own = reweight(run.weight[:, None], run.scales[:, :1], residual, leverage, slack)
+                found[:, rows], own = reweight(
+                    run.weight[:, None], run.scales[:, :1], residual, leverage, slack, with_pit
+                )
                 effective[rows] = 1 / (own**2).sum(axis=(0, 1))
                 show(rows.stop / n)
             hard = np.flatnonzero(effective < _THIN_SHARE / (run.weight @ run.weight))

@@ -72,14 +72,7 @@ class Functions:
         return np.concatenate(means), np.concatenate(variances)
 
     def at(self, given: Conditional) -> tuple[Array, Array]:
-        k, count = len(given.sigma), len(self.shift)
-        variance = np.zeros((count, k))
-        for rows in blocks(count, given.loadings[0][0].size, cells=2**19, at_least=256):
-            part = self.matrix if rows.stop - rows.start == count else self.matrix[rows]
-            for own in given.loadings:
-                variance[rows] += squared_norms(
-                    (part @ own.reshape(len(own), -1)).reshape(part.shape[0], *own.shape[1:])
-                )
+        variance = self._through_beta(given)
         (weights, squares, common), own = self.on_pivot, given.own_variance.T
         variance += squares @ own
         if common.any():
@@ -87,3 +80,23 @@ class Functions:
         if (used := self.fresh.any(axis=0)).any():
             variance += self.fresh[:, used] @ (1 / given.lam[:, used].T)
         return (self.matrix @ given.mean).T + self.shift, variance.T
+
+    def _through_beta(self, given: Conditional) -> Array:
+        """The part of the variance that comes from β, (b, k)."""
+        (k, q, _), count = given.root.shape, len(self.shift)
+        if self._on_beta is not None:
+            parts = blocks(count, k * q, cells=2**19, at_least=256)
+            return np.hstack([np.empty((k, 0)), *(squared_norms(self._on_beta[rows] @ given.root) for rows in parts)]).T
+        variance = np.zeros((count, k))
+        for rows in blocks(count, given.loadings[0][0].size, cells=2**19, at_least=256):
+            part = self.matrix if rows.stop - rows.start == count else self.matrix[rows]
+            for own in given.loadings:
+                product = part @ own.reshape(len(own), -1)
+                variance[rows] += squared_norms(product.reshape(part.shape[0], *own.shape[1:]))
+        return variance
+
+    @cached_property
+    def _on_beta(self) -> Array | None:
+        """The functions' own weights on β, where no pivot makes them change with the scales, and they are dense."""
+        is_fixed = not len(self.system.pivot.weight) and isinstance(self.system.to_features, np.ndarray)
+        return self.matrix @ self.system.to_features if is_fixed else None

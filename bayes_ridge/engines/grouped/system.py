@@ -38,13 +38,13 @@ class Pivot:
     means: Any
     distinct: Array
     repeats: Array
-    stack: Array | None
-    """Σ MᵀM over the levels of each distinct weight, where those are few."""
+    stack: Any
+    """Σ MᵀM over the levels of each distinct weight, as a row each, where those are few. It is sparse if M is."""
 
     def between(self, share: Array) -> Array:
         """Mᵀ diag(ω) M for each row of ω, which `share` gives at the distinct weights."""
         if self.stack is not None:
-            return np.tensordot(share, self.stack, 1)
+            return (share @ self.stack).reshape(len(share), self.means.shape[1], -1)
         by_level = share[:, np.searchsorted(self.distinct, self.weight)]
         return np.array([_dense(self.means.T @ (self.means * own[:, None])) for own in by_level])
 
@@ -105,14 +105,10 @@ class System:
     def cost(self) -> float:
         """Roughly the floating-point operations for one value of the scales."""
         q, pivot = self.size + 1, self.pivot
-        if pivot.stack is not None:
-            between = len(pivot.stack) * q**2
+        if sparse.issparse(pivot.means):
+            between = 40 * pivot.means.nnz**2 / len(pivot.weight)
         else:
-            between = (
-                40 * pivot.means.nnz**2 / len(pivot.weight)
-                if sparse.issparse(pivot.means)
-                else 2 * pivot.means.size * q
-            )
+            between = 2 * pivot.means.size * q if pivot.stack is None else pivot.stack.size
         return q**3 / 3 + 40 * q**2 + between + 200 * len(pivot.distinct) + 10_000
 
 
@@ -176,9 +172,11 @@ def _pivot(model: Model, features: slice, own: Array, weight: Array, sums: Any) 
     means = means if means.nnz < _SPARSE_SHARE * np.prod(means.shape) else means.toarray()
     distinct, which, repeats = np.unique(weight, return_inverse=True, return_counts=True)
     stack, q = None, means.shape[1]
-    if len(distinct) * q**2 <= _MOST_STACKED and len(distinct) <= max(256, len(weight) / 8):
-        parts = (means[which == k] for k in range(len(distinct)))
-        stack = np.array([_dense(part.T @ part) for part in parts]).reshape(-1, q, q)
+    is_sparse = sparse.issparse(means)
+    cells = (np.diff(means.indptr).astype(float) ** 2).sum() if is_sparse else len(distinct) * q**2
+    if cells <= _MOST_STACKED and len(distinct) <= max(256, len(weight) / 8):
+        parts = [(part.T @ part).reshape(1, q * q) for part in (means[which == k] for k in range(len(distinct)))]
+        stack = sparse.vstack(parts, format="coo") if is_sparse else np.reshape(parts, (-1, q * q))
     group, unit = (int(model.group[own][0]), float(model.unit[own][0])) if own.any() else (0, 1.0)
     return Pivot(features, group, unit, bool(own.sum() < len(weight)), weight, means, distinct, repeats, stack)
 

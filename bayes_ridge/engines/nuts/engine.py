@@ -154,7 +154,7 @@ class NutsEngine:
         statistics |= {name: statistics[name] > 0 for name in ("diverging", "reached_max_treedepth")}
         return Draws(kept.pop("w"), kept.pop("intercept"), kept, statistics)
 
-    def leave_one_out(self, data: Dataset) -> LeaveOneOut:
+    def leave_one_out(self, data: Dataset, with_pit: bool = True) -> LeaveOneOut:
         """By Pareto-smoothed importance sampling."""
         from arviz_stats.base import array_stats
 
@@ -178,7 +178,7 @@ class NutsEngine:
             found.append([
                 logsumexp(log_weight.T + log_density, axis=0),
                 (weight * residual).sum(axis=0),
-                (weight * noise.cdf(residual / scale)).sum(axis=0),
+                (weight * noise.cdf(residual / scale)).sum(axis=0) if with_pit else np.nan * k,
                 logsumexp(log_density, axis=0) - math.log(self.size),
                 share / (1 + share),
                 k,
