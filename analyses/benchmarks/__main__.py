@@ -45,7 +45,7 @@ def hardware() -> str:
     return (
         f"{model[1] if model else platform.machine()}, {os.cpu_count()} cores; {blas['internal_api']} with its "
         f"{blas.get('architecture', 'default')} kernels on {blas['num_threads']} threads; Python "
-        f"{platform.python_version()}, " + ", ".join(f"{name} {version(name)}" for name in LIBRARIES)
+        f"{platform.python_version()}, " + ", ".join(f"{name} {version(name)}" for name in LIBRARIES) + mixed.versions()
     )
 
 
@@ -66,7 +66,7 @@ def main(wanted: list[str]) -> None:
         .read_text(encoding="utf-8")
         .format(
             ratios=markdown_table(["Work", "against", "ours", "theirs", "ratio"], [row[:-1] for row in ratios]),
-            python=markdown_table(["In Python", "small", "large", "ten times larger", "growth"], python),
+            python=markdown_table(["In Python", "small", "large", "ten times larger", "growth", "memory"], python),
             command_line=markdown_table(["20 columns", "1,000 rows", "400,000 rows", "4,000,000 rows"], command_line),
             remarks=growth.remarks(),
             hardware=hardware(),

@@ -6,14 +6,17 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 import bayes_ridge as br
 from analyses.benchmarks.harness import CLI, duration, process, race, simulate, write_table
+from analyses.benchmarks.mixed import four_smooths, many_levels
 
 type Row = list[str]
+type Work = dict[str, Callable[[], object]]
 
 
-def tall_work(n: int, scratch: Path) -> dict[str, Callable[[], object]]:
+def tall_work(n: int, scratch: Path) -> Work:
     X, y = simulate(n, 20)
     post, model = br.fit(X, y), br.BayesRidge().fit(X, y)
     frame = pd.DataFrame(X).assign(group=np.array(list("abcde"))[np.arange(n) % 5])
@@ -28,11 +31,12 @@ def tall_work(n: int, scratch: Path) -> dict[str, Callable[[], object]]:
         "`loo`": lambda: post.loo(X, y),
         "`ridge_path`, 20 penalties": lambda: br.ridge_path(X, y, np.logspace(-3, 3, 20)),
         "`report`": lambda: br.report(X, y, scratch / "report.html"),
+        "`report`, trying remedies for a skewed y": lambda: br.report(X, np.exp(y / 2), scratch / "report.html"),
         "`verify`, fixed scales": lambda: br.verify(X, y, sigma=1, sigma0=0.2).raise_unless_passed(),
     }
 
 
-def wide_work(p: int, scratch: Path) -> dict[str, Callable[[], object]]:
+def wide_work(p: int, scratch: Path) -> Work:
     X, y = simulate(500, p)
     post = br.fit(X, y)
     return {
@@ -44,15 +48,61 @@ def wide_work(p: int, scratch: Path) -> dict[str, Callable[[], object]]:
     }
 
 
+def formula_work(formula: str, table: pd.DataFrame) -> Work:
+    post = br.fit(formula, table)
+    return {
+        "`fit`": lambda: br.fit(formula, table).coef_sd,
+        "`predict`": lambda: post.predict(table),
+        "`loo`": lambda: post.loo(table),
+    }
+
+
+def sparse_work(n: int, _: Path) -> Work:
+    rng = np.random.default_rng(0)
+    X = sparse.random_array((n, 500), density=0.01, format="csr", rng=rng)
+    y = X @ rng.standard_normal(500) + rng.standard_normal(n)
+    post = br.fit(X, y)
+    return {"`fit`": lambda: br.fit(X, y).coef_sd, "`predict`": lambda: post.predict(X)}
+
+
+def responses_work(count: int, _: Path) -> Work:
+    X, y = simulate(3_000, 100)
+    Y = y[:, None] + np.random.default_rng(0).standard_normal((len(y), count))
+    return {"`fit_many` and `coef_sd`": lambda: [post.coef_sd for post in br.fit_many(X, Y).values()]}
+
+
+def noise_work(n: int, _: Path) -> Work:
+    X, y = simulate(n, 10)
+    kinds = {"Student-t": {"noise": br.StudentT()}, "AR(1)": {"noise": br.AR1()}, "`sigma_by`": {"sigma_by": "x0"}}
+    return {f"`fit`, {name}": lambda options=options: br.fit(X, y, **options) for name, options in kinds.items()}
+
+
+GROWING: list[tuple[str, tuple[int, int, int], Callable[[int, Path], Work]]] = [
+    ("{} rows × 20", (1_000, 100_000, 1_000_000), tall_work),
+    ("500 rows × {}", (200, 2_000, 20_000), wide_work),
+    ("{} rows, a level for every 25", (1_000, 50_000, 500_000), lambda n, _: formula_work(*many_levels(n, n // 25))),
+    ("{} rows, four smooths", (500, 5_000, 50_000), lambda n, _: formula_work(*four_smooths(n))),
+    ("{} sparse rows × 500", (2_000, 100_000, 1_000_000), sparse_work),
+    ("{} responses on 3,000 × 100", (5, 500, 5_000), responses_work),
+    ("{} rows × 10, by NUTS", (200, 2_000, 20_000), noise_work),
+]
+
+
+def peak_megabytes(work: Callable[[], object]) -> float:
+    tracemalloc.start()
+    work()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / 1e6
+
+
 def in_python(scratch: Path) -> Iterator[Row]:
-    for work, sizes, label in (
-        (tall_work, (1_000, 100_000, 1_000_000), "1,000, 100,000 and 1,000,000 rows × 20"),
-        (wide_work, (200, 2_000, 20_000), "500 rows × 200, 2,000 and 20,000"),
-    ):
-        yield [f"**{label}**", "", "", "", ""]
-        times = [race(work(size, scratch), budget=2.5)[0] for size in sizes]
-        for name in times[0]:
-            yield [name, *(duration(t[name]) for t in times), f"{times[2][name] / times[1][name]:.1f}×"]
+    for label, sizes, make in GROWING:
+        yield [f"**{label.format('{:,}, {:,} and {:,}'.format(*sizes))}**", "", "", "", "", ""]
+        works = [make(size, scratch) for size in sizes]
+        times = [race(*work.values(), budget=1.5)[0] for work in works]
+        for (name, largest), own in zip(works[-1].items(), zip(*times, strict=True), strict=True):
+            yield [name, *map(duration, own), f"{own[2] / own[1]:.1f}×", f"{peak_megabytes(largest):,.0f} MB"]
 
 
 def on_the_command_line(scratch: Path) -> Iterator[Row]:
@@ -70,12 +120,9 @@ def on_the_command_line(scratch: Path) -> Iterator[Row]:
 
 def remarks() -> str:
     X, y = simulate(1_000_000, 20)
-    tracemalloc.start()
-    br.fit(X, y)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    peak = peak_megabytes(lambda: br.fit(X, y))
     answer = min(process(*CLI, "--help").seconds for _ in range(3))
     return (
-        f"`fit` on a {X.nbytes / 1e6:.0f} MB array allocates at most {peak / 1e6:.1f} MB more. "
+        f"`fit` on a {X.nbytes / 1e6:.0f} MB array allocates at most {peak:.1f} MB more. "
         f"`bayes-ridge --help` answers in {duration(answer)}."
     )

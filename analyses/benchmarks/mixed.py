@@ -3,6 +3,7 @@
 import shutil
 import sys
 from collections.abc import Iterator
+from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -64,6 +65,15 @@ def four_smooths(n: int) -> tuple[str, pd.DataFrame]:
     a, b, c, d = rng.random((4, n))
     y = 2 * np.sin(np.pi * a) + np.exp(2 * b) + 2 * np.sin(2 * np.pi * c) + 2 * rng.standard_normal(n)
     return "y ~ s(a) + s(b) + s(c) + s(d)", pd.DataFrame({"a": a, "b": b, "c": c, "d": d, "y": y})
+
+
+def versions() -> str:
+    """Of the peers that need not be installed."""
+    found = f", bambi {version('bambi')}" if find_spec("bambi") else ""
+    if shutil.which("Rscript"):
+        code = 'for (name in c("lme4", "mgcv")) cat(",", name, format(packageVersion(name))); cat("\\n")'
+        found += process("Rscript", "-e", code).output
+    return found
 
 
 def run(scratch: Path) -> Iterator[Result]:

@@ -6,7 +6,11 @@ import pytest
 from scipy import linalg, stats
 
 import bayes_ridge as br
+from bayes_ridge.engines.grouped.calibration import Scored
 from bayes_ridge.engines.grouped.engine import GroupedEngine
+from bayes_ridge.engines.grouped.functions import Functions
+from bayes_ridge.engines.grouped.points import Points
+from bayes_ridge.engines.quantiles import Normals
 from tests.oracles import SeveralScales, default_sigma0
 from tests.problems import r_data
 
@@ -148,6 +152,34 @@ def test_more_columns_than_rows():
     grid = SeveralScales(np.ones((10, 1)), [X[:, 1:], X[:, :1]], y, priors, nodes=36)
     for name, j in (("w[x0]", 14), ("w[x1]", 1), ("intercept", 0)):
         assert_close(post.summary().loc[name], grid.summary(np.eye(15)[j]))
+
+
+def test_calibrated_points_are_closer_and_know_their_error(tmp_path):
+    """Against many plain points, on seeds other than the fit's own."""
+    X, y = table(60, 3_000, 0.5)
+    post = br.fit(X.assign(h=np.arange(3_000) % 47).astype({"h": "category"}), y + np.sin(np.arange(3_000) % 47))
+    engine = post._fit.engine
+
+    def points(seed, size):
+        uniform = np.stack([engine.proposal.sequence([seed, k]).random(size // 4) for k in range(4)], axis=1)
+        x, log_density = engine.proposal.transform(uniform.reshape(size, -1))
+        return Points.at(Functions.parameters(engine.system), x, None, log_density, lambda _: None)
+
+    many, cloud = points(0, 2**14), Scored.cloud(engine.proposal)
+    truth = Normals(many.weight, many.mean, np.sqrt(many.variance))
+    plain = [points(seed, 128) for seed in range(1, 9)]
+    better = [own.calibrate(cloud) for own in plain]
+    before, after = (
+        np.mean([np.abs((own.weight @ own.mean - truth.mean) / truth.sd).max() for own in runs])
+        for runs in (plain, better)
+    )
+    assert after < before / 2.5 and 0.5 < np.mean([own.errors[0] for own in better]) / after < 3
+    assert max(abs(own.log_mass - many.log_mass) for own in better) < 0.01
+
+    post.save(tmp_path / "fit.nc")
+    loaded = br.load(tmp_path / "fit.nc")
+    assert "calibrated" in engine.state and loaded.mc_error == pytest.approx(post.mc_error)
+    np.testing.assert_allclose(loaded.coef, post.coef, rtol=1e-12)
 
 
 def test_units_and_order_change_nothing():
