@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import gammaln, ndtr, stdtr
+from scipy.special import gammaln, ndtr, ndtri, stdtr, stdtrit
 
 from bayes_ridge.arguments import positive
 from bayes_ridge.arrays import Array
@@ -78,6 +78,9 @@ class RowNoise:
 
     def cdf(self, z: Array) -> Array:
         return ndtr(z) if self.nu is None else stdtr(self.nu, z)
+
+    def quantile(self, q: float) -> Array:
+        return ndtri(q) if self.nu is None else stdtrit(self.nu, q)
 
     def pull(self, residual: Array) -> Array:
         """The derivative of the log likelihood in each row's mean."""

@@ -11,9 +11,10 @@ from bayes_ridge import limits
 from bayes_ridge.algebra.shrinkage import Ridge
 from bayes_ridge.arrays import Array
 from bayes_ridge.data.dataset import Dataset
-from bayes_ridge.data.rows import dense_part
+from bayes_ridge.data.rows import dense_part, spread_columns
 from bayes_ridge.engines.interface import LeaveOneOut
 from bayes_ridge.model.model import lam_name
+from bayes_ridge.model.noise import RowNoise
 from bayes_ridge.results.fit import Estimate, Fit, estimates
 
 FALSE_ALARM = 0.002
@@ -193,9 +194,24 @@ class HeldOut:
         return ndtri(self.loo.pit.clip(1e-15, 1 - 1e-15))
 
     @cached_property
-    def sd(self) -> Array:
-        """Roughly the predictive sd of each row."""
-        return self.analysis.sigma * np.sqrt(1 / self.analysis.data.row_precision + self.distance)
+    def noise(self) -> RowNoise:
+        """The rows' noise, at central values of its parameters."""
+        a, values = self.analysis, {"sigma": np.array([self.analysis.sigma])}
+        if not a.fit.model.is_gaussian:
+            draws = a.fit.engine.draws(1000, np.random.default_rng(0)).scales
+            values = {name: np.median(own, axis=0, keepdims=True) for name, own in draws.items()}
+        return RowNoise.of(values, 1 / a.data.row_precision, spread_columns(a.fit.model, a.data.X))
+
+    @cached_property
+    def scale(self) -> Array:
+        """Roughly that of each row's error, whose shape is the noise's. For Normal noise it is the sd."""
+        own = self.noise.given_the_others(self.loo.residual[None])[1][0]
+        return own * np.sqrt(1 + self.distance * self.analysis.data.row_precision)
+
+    @cached_property
+    def reach(self) -> float:
+        """How many times its `scale` an interval reaches to each side."""
+        return float(np.ravel(self.noise.quantile(self.analysis.ends[1]))[0])
 
     @cached_property
     def distance(self) -> Array:

@@ -1,7 +1,7 @@
 """The pictures that go with the model checks."""
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtri
 
 from bayes_ridge.reporting.analysis import HeldOut
 from bayes_ridge.reporting.charts import Axis, Chart, some_rows
@@ -23,11 +23,11 @@ def observed_against_predicted(h: HeldOut) -> Chart:
 
 def residuals(h: HeldOut) -> Chart:
     a, (rows, sampled) = h.analysis, some_rows(len(h.z))
-    reach = -float(ndtri(a.ends[0]))
     edges = [h.fitted[rows].min(), *(h.fitted[group].max() for group in h.groups[:-1]), h.fitted[rows].max()]
     x = np.repeat(edges, 2)[1:-1]
-    assumed = reach * np.repeat([h.error(h.sd, group) for group in h.groups], 2)
-    found = reach * np.repeat([h.error(h.loo.residual, group) for group in h.groups], 2)
+    assumed = h.reach * np.repeat([h.error(h.scale, group) for group in h.groups], 2)
+    # Measured in Normal scores, so that heavy tails that the model expects do not widen it.
+    found = assumed * np.repeat([h.error(h.z * h.scale, group) / h.error(h.scale, group) for group in h.groups], 2)
     chart = Chart(
         Axis.around(f"Fitted {a.target}", x),
         Axis.around("Observed minus predicted", h.loo.residual[rows], assumed, -assumed, found, -found),
@@ -60,7 +60,7 @@ def quantile_plot(h: HeldOut) -> Chart:
 
 def distribution(h: HeldOut) -> Chart:
     a, rows = h.analysis, some_rows(len(h.z))[0]
-    y, mean, sd, weights = a.data.y, h.predicted[rows], h.sd[rows], a.weights[rows]
+    y, mean, sd, weights = a.data.y, h.predicted[rows], h.scale[rows], a.weights[rows]
     lo, hi = (
         min(y.min(), np.quantile(mean - 2.5 * sd, 0.02)),
         max(y.max(), np.quantile(mean + 2.5 * sd, 0.98)),
@@ -68,7 +68,8 @@ def distribution(h: HeldOut) -> Chart:
     edges = np.linspace(lo, hi, int(np.clip(1.5 * np.sqrt(len(y)), 8, 40)) + 1)
     observed = 100 * np.histogram(y, edges, weights=a.weights)[0] / a.n
     x, half = np.linspace(lo, hi, 120)[:, None], (edges[1] - edges[0]) / 2
-    predicted = 100 * (ndtr((x + half - mean) / sd) - ndtr((x - half - mean) / sd)) @ weights / weights.sum()
+    cdf = h.noise.cdf
+    predicted = 100 * (cdf((x + half - mean) / sd) - cdf((x - half - mean) / sd)) @ weights / weights.sum()
     chart = Chart(
         Axis.around(a.target, edges),
         Axis("Share of rows (%)", 0, 1.05 * max(observed.max(), predicted.max())),

@@ -95,7 +95,7 @@ def _uneven_columns(h: HeldOut) -> dict[str, float]:
 def groups_table(h: HeldOut) -> Table:
     rows = [
         [
-            " to ".join(number(v, beside=h.sd[0]) for v in (h.fitted[rows].min(), h.fitted[rows].max())),
+            " to ".join(number(v, beside=h.scale[0]) for v in (h.fitted[rows].min(), h.fitted[rows].max())),
             f"{h.analysis.weights[rows].sum():,.0f}",
             number(_sd(h, rows)),
             _rate(h.coverage(h.loo.pit, rows)),
@@ -159,12 +159,14 @@ def density(h: HeldOut) -> Finding:
 
 def influence(h: HeldOut) -> Finding:
     a, sigma = h.analysis, h.analysis.sigma
-    cook = a.data.row_precision * (h.loo.residual / sigma) ** 2 * h.loo.leverage / max(h.degrees_of_freedom, 1)
+    z = h.loo.residual / h.noise.scale[0]
+    pull = z * np.ravel(h.noise.latent_precision(z))  # heavy tails let a far row go
+    cook = pull**2 * h.loo.leverage / max(h.degrees_of_freedom, 1)
     flagged = ((cook > 1) & (np.abs(h.z) > 3.5)) | (np.abs(h.z) > -ndtri(FALSE_ALARM / (2 * a.n)))
     order = np.lexsort((-cook, ~flagged))
     rows = [
         [
-            f"{a.lines[i]:,}",
+            str(a.lines[i]),
             *(number(v, beside=sigma) for v in (a.data.y[i], h.predicted[i])),
             number(cook[i], 2),
         ]
@@ -174,7 +176,7 @@ def influence(h: HeldOut) -> Finding:
     if not flagged.any():
         text = f"No row is wildly off. The largest Cook's distance is {number(cook.max(), 2)}; above 1 is large."
         return Finding("Influential rows", text, table=table)
-    which = listed([f"{line:,}" for line in a.lines[order[: flagged.sum()]]])
+    which = listed([str(line) for line in a.lines[order[: flagged.sum()]]])
     count = int(flagged.sum())
     gist = f"{counted(count, 'row')} ({which}) {'is' if count == 1 else 'are'} far from what the others predict."
     text = f"{gist} Check for errors of entry; do not drop a row just for this."
@@ -185,17 +187,17 @@ def influence(h: HeldOut) -> Finding:
 def impossible_values(h: HeldOut) -> Finding:
     """The data cannot say what is impossible, but a bound that they never cross and the model does is a hint."""
     a, y, title = h.analysis, h.analysis.data.observed, "Impossible values"
-    reach, transform = -float(ndtri(a.ends[0])), a.data.design.transform
+    transform = a.data.design.transform
     target = str(transform.base) if transform else a.target
     bounds = [(0, side) for side, sign in (("below", 1), ("above", -1)) if (sign * y >= 0).all()]
     bounds += [(top, "above") for top in (1, 100) if y.min() >= 0 and 0.9 * top < y.max() <= top]
     texts, gist, size = [], "", 0.0
     for bound, side in bounds:
         edge = transform.forward(np.array([float(bound)]))[0] if transform else bound
-        room = np.sign(a.data.y.mean() - edge) * (h.predicted - edge) / h.sd  # NaN or inf if it is out of reach
-        if crossing := a.average(room < reach):
+        room = np.sign(a.data.y.mean() - edge) * (h.predicted - edge) / h.scale  # NaN or inf if it is out of reach
+        if crossing := a.average(room < h.reach):
             texts.append(f"No value of {target} is {side} {bound}, yet {share(crossing)} of the intervals reach there.")
-            if a.weights @ ndtr(-room) > -np.log(FALSE_ALARM):  # the model expects several such rows
+            if a.weights @ np.ravel(h.noise.cdf(-room)) > -np.log(FALSE_ALARM):  # the model expects several such rows
                 gist, size = texts[-1], crossing
     if not texts:
         return Finding(title, "No interval crosses a bound (0, 1 or 100) that the data keep to.")

@@ -73,7 +73,7 @@ def predictions_section(a: Analysis, held: HeldOut | None, new: NewRows | None) 
     for row in rows:
         name = [str(new.labels[row])] if new and new.label_name else []
         values = by_row.get(row, ["–", "a value is missing", "–"])
-        cells.append([f"{lines[row]:,}" + (" ⚠ far" if far[row] else ""), *name, *values])
+        cells.append([str(lines[row]) + (" ⚠ far" if far[row] else ""), *name, *values])
     if far.any():
         lead += (
             f" {counted(int(far.sum()), 'row')} of {len(lines):,} {'lies' if far.sum() == 1 else 'lie'} far from the "

@@ -61,7 +61,7 @@ def clusters(h: HeldOut) -> Finding | None:
     if far.sum() < 3 or not 0 < ratio < 1 / 3:
         return Finding(title, "A fit to the best-fitting rows alone shows no group of rows apart.")
     lines = a.lines[np.argsort(-residual, kind="stable")[: far.sum()]]
-    gist = f"{far.sum():,} rows ({listed([f'{line:,}' for line in lines], 8)}) lie far from the pattern of the others."
+    gist = f"{far.sum():,} rows ({listed([str(line) for line in lines], 8)}) lie far from the pattern of the others."
     text = (
         f"{gist} Without them the errors would be {number(1 / ratio, 2)} times smaller. Check how they were recorded."
     )

@@ -7,6 +7,7 @@ from scipy.special import ndtri
 
 from bayes_ridge.algebra.shrinkage import variance_inflation
 from bayes_ridge.display import number
+from bayes_ridge.model.design import Category, Smooth
 from bayes_ridge.model.model import lam_name, symbol
 from bayes_ridge.reporting.analysis import FALSE_ALARM, Analysis, Cure, Finding, HeldOut, Table, listed, share
 from bayes_ridge.reporting.charts import Axis, Chart
@@ -74,6 +75,11 @@ def collinearity(a: Analysis) -> Finding | None:
             (Cure.STATE_PRIORS,),
         )
     vif = variance_inflation(a.fit.reduction, model.design, model.basis)
+    # A spline's columns overlap each other by design, as the effects of groups do the intercept.
+    by_design = [
+        t.name for t in model.design.terms if isinstance(t, Smooth) or (isinstance(t, Category) and t.by_group)
+    ]
+    vif[np.isin(names, by_design)] = 1
     if vif.max() <= 10:
         return Finding(
             "Collinearity",

@@ -16,13 +16,17 @@ ENDS = ["mean_lower", "mean_upper", "lower", "upper"]
     st.sampled_from([(8, 2), (30, 60), (300, 25), (5_000, 3), (150_000, 12)]),
     st.sampled_from([{}, {"sigma": 1.0}, {"sigma0": 0.3}, {"sigma": 1.0, "sigma0": 0.3}, {"sigma0": br.HalfCauchy(1)}]),
     st.sampled_from([0.5, 0.95, 0.9999]),
-    st.sampled_from([1.0, 10.0]),
+    st.sampled_from([1.0, 10.0, None]),
 )
 @example((150_000, 12), {}, 0.95, 1.0)
-@example((150_000, 12), {}, 0.95, 10.0)
+@example((20_000, 12), {}, 0.95, 2.0)
+@example((300, 25), {}, 0.95, None)
 @example((300, 25), {}, 0.95, 1.0)
 def test_the_lattice_puts_the_stated_mass_below_each_end(shape, options, prob, noise):
-    X, y = simulate(shape[0] + 1_000, shape[1], noise=noise)
+    X, y = simulate(shape[0] + 1_000, shape[1], noise=noise or 1.0)
+    if not noise:  # no mean moves with λ, though the sds do
+        A = np.column_stack([np.ones(len(y)), X])
+        y -= A @ np.linalg.lstsq(A[1_000:], y[1_000:])[0]
     post = br.fit(X[1_000:], y[1_000:], **options)
     new = X[:1_000] * np.geomspace(0.1, 30, 1_000)[:, None]
     new[::200] = post.coef * np.geomspace(1, 100, 5)[:, None]  # the rows that λ moves most

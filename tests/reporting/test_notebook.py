@@ -125,6 +125,18 @@ def test_a_curve_is_drawn_through_the_fitted_values_and_a_remedy_is_code():
     assert any("s(`<x>`)" in code.text for code in page.iter("code"))
 
 
+@pytest.mark.parametrize("options", [{"sigma_by": "x0"}, {"noise": br.StudentT()}])
+def test_the_band_for_the_errors_follows_the_noise(options):
+    rng = np.random.default_rng(0)
+    x = np.linspace(0, 2, 600)
+    y = 20 * x + (np.exp(x) * rng.standard_normal(600) if "sigma_by" in options else rng.standard_t(1.5, 600))
+    post = br.fit(x, y, **options)
+    band = post.plot("residuals", x, y).axes[0].patches[0].get_xy()
+    found = post.predict(x[[100, 500]])
+    assert np.abs(band[[0, 5], 1]) == pytest.approx((found["upper"] - found["mean"]).to_numpy(), rel=0.1)
+    assert "influence" not in post.check(x, y).warnings
+
+
 def test_plots_that_cannot_be_drawn(post):
     for arguments, message in [
         (("forest",), "kind must be one of 'effects'.*got 'forest'"),
