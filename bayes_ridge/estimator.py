@@ -13,7 +13,7 @@ from bayes_ridge.api.many import fit_responses
 from bayes_ridge.api.options import Noise, Options, Sigma, Sigma0
 from bayes_ridge.arrays import Array
 from bayes_ridge.data.dataset import Dataset
-from bayes_ridge.data.inputs import as_responses, as_vector, new_rows, prepare
+from bayes_ridge.data.inputs import as_responses, as_vector, new_rows, prepare, row_count
 from bayes_ridge.data.lazy import in_memory
 from bayes_ridge.data.streaming import Reduced
 from bayes_ridge.data.table import is_frame, is_pandas
@@ -111,11 +111,7 @@ class BayesRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):
         rules = {"accept_sparse": "csr", "ensure_all_finite": False}  # the reduction finds NaN
         for name, values in (("y", y), ("sample_weight", sample_weight)):
             if np.ma.is_masked(values) or is_pandas(values) or is_pandas(values, "Series"):
-                _ = (
-                    as_responses(y, X)
-                    if name == "y" and _has_several(y)
-                    else as_vector(name, values, X, np.shape(X)[0])
-                )
+                _ = as_responses(y, X) if name == "y" and _has_several(y) else as_vector(name, values, X, row_count(X))
         X, checked = self._validated(X, y, y_numeric=True, multi_output=True, **rules)
         return X, y if is_frame(y) else checked
 

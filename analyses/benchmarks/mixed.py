@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+import warnings
 from collections.abc import Iterator
 from importlib.metadata import version
 from importlib.util import find_spec
@@ -40,6 +41,7 @@ def schools() -> Iterator[Result]:
     if find_spec("bambi"):
         import bambi
 
+        warnings.filterwarnings("ignore", category=FutureWarning, module="bambi")
         times, (_, draws) = race(
             lambda: posterior(formula, table),
             lambda: bambi.Model(formula, table).fit(inference_method="nutpie", chains=4, progressbar=False),

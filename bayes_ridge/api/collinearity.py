@@ -10,7 +10,7 @@ from bayes_ridge.algebra.shrinkage import variance_inflation
 from bayes_ridge.algebra.spectrum import Spectrum, decompose
 from bayes_ridge.arguments import penalty
 from bayes_ridge.arrays import Array, frozen
-from bayes_ridge.data.inputs import prepare, reduce_dataset, require_size
+from bayes_ridge.data.inputs import prepare, reduce_dataset, require_size, row_count
 from bayes_ridge.data.lazy import in_memory
 from bayes_ridge.display import number, table
 from bayes_ridge.model.basis import basis_for
@@ -60,7 +60,7 @@ def conditioning(X: Any, lam: float = 0.0) -> Conditioning:
     (X,) = in_memory(X)
     lam, data = (
         penalty(lam),
-        prepare(X, np.zeros(X.shape[:1] if hasattr(X, "shape") else len(X) if hasattr(X, "__len__") else 1)),
+        prepare(X, np.zeros(row_count(X))),
     )
     require_size(*data.X.shape)
     reduction, basis = reduce_dataset(data), basis_for(data.design, True)

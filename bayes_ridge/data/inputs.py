@@ -231,8 +231,14 @@ def as_vector(name: str, value: Any, X: Any, n: int) -> Array:
     return vector
 
 
+def row_count(X: Any) -> int:
+    """Of an X that has not been checked yet."""
+    return X.shape[0] if getattr(X, "shape", ()) else len(X) if isinstance(X, list | tuple | range) else 1
+
+
 def as_responses(Y: Any, X: Any) -> tuple[list[Hashable], list[str], Array]:
     """For each column of Y: what the user calls it, its name as text, and its values."""
+    (Y,) = in_memory(Y)
     _require_paired("Y", Y, X)
     Y = Y.to_frame() if is_pandas(Y, "Series") else as_frame(Y) if isinstance(Y, Mapping) else Y
     if is_frame(Y):
@@ -243,7 +249,7 @@ def as_responses(Y: Any, X: Any) -> tuple[list[Hashable], list[str], Array]:
         values = values[:, None] if values.ndim == 1 else values
         keys = list(range(values.shape[-1] if values.ndim else 0))
         names = [f"y{k}" for k in keys]
-    if values.ndim != 2 or not keys or np.shape(X)[:1] not in ((), (len(values),)):
+    if values.ndim != 2 or not keys or len(values) != row_count(X):
         raise InputError(f"Y must have X's rows and a column for each response, but its shape is {values.shape}.")
     if not (finite := np.isfinite(values)).all():
         row, j = np.argwhere(~finite)[0]

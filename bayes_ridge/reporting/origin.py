@@ -63,12 +63,20 @@ def python_origin(function: str, X: Any, y: Any, data: Dataset, options: Options
         if isinstance(X, str):
             return y
         own, response = in_memory(X, y)
+        own = own.toarray() if hasattr(own, "toarray") else own
         if not is_pandas(own):
             own = own.to_pandas() if is_frame(own) else pd.DataFrame(np.asarray(own)).add_prefix("x")
         return own.assign(**{target: np.ravel(response)})
 
     def command(change: Change) -> str:
-        frame = "X" if hasattr(X, "assign") else "X.to_pandas()" if is_frame(X) else "pd.DataFrame(X).add_prefix('x')"
+        array = "X.toarray()" if hasattr(X, "toarray") else "X"
+        frame = (
+            "X"
+            if hasattr(X, "assign")
+            else "X.to_pandas()"
+            if is_frame(X)
+            else f"pd.DataFrame({array}).add_prefix('x')"
+        )
         joined = "table" if isinstance(X, str) else f"{frame}.assign(**{{{target!r}: np.ravel(y)}})"
         formula = change.formula or (X if isinstance(X, str) else "")
         arguments = given | ({"noise": NOISES[change.noise]} if change.noise else {})

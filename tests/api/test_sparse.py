@@ -3,6 +3,7 @@
 import tracemalloc
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -75,7 +76,10 @@ def test_every_route_takes_it(tmp_path):
         br.fit_many(rows, np.column_stack([y**2, y]))[1],
     ):
         assert_allclose(post.coef, expected.coef, rtol=1e-6, atol=1e-9)
-    assert repr(expected.check(rows, y)) == repr(expected.check(X, y))
+    skewed = np.exp(y / 2)
+    remedy = br.fit(rows, skewed).check(rows, skewed).warnings["shape"].remedies[0]
+    assert "Model log(y). Tried" in remedy.text
+    assert eval(remedy.command, {"br": br, "np": np, "pd": pd, "X": rows, "y": skewed}).target == "log(y)"
     own = {"sigma0": {"x0": None}}
     assert_allclose(br.fit(rows, y, **own).predict(rows), br.fit(X, y, **own).predict(X), atol=1e-4)
     assert br.conditioning(rows[:, :3], 1.0).cond == pytest.approx(br.conditioning(X[:, :3], 1.0).cond)
