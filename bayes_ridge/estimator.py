@@ -13,10 +13,11 @@ from bayes_ridge.api.many import fit_responses
 from bayes_ridge.api.options import Noise, Options, Sigma, Sigma0
 from bayes_ridge.arrays import Array
 from bayes_ridge.data.dataset import Dataset
-from bayes_ridge.data.inputs import as_responses, as_vector, new_rows, prepare, row_count
+from bayes_ridge.data.inputs import new_rows, prepare
 from bayes_ridge.data.lazy import in_memory
 from bayes_ridge.data.streaming import Reduced
 from bayes_ridge.data.table import is_frame, is_pandas
+from bayes_ridge.data.values import as_responses, as_vector, row_count
 from bayes_ridge.errors import ExactFitError, InputError, warn
 from bayes_ridge.model.priors import HalfNormal
 from bayes_ridge.model.scales import Fixed, Learned

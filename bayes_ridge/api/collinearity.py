@@ -10,8 +10,9 @@ from bayes_ridge.algebra.shrinkage import variance_inflation
 from bayes_ridge.algebra.spectrum import Spectrum, decompose
 from bayes_ridge.arguments import penalty
 from bayes_ridge.arrays import Array, frozen
-from bayes_ridge.data.inputs import prepare, reduce_dataset, require_size, row_count
+from bayes_ridge.data.inputs import prepare, reduce_dataset, require_size
 from bayes_ridge.data.lazy import in_memory
+from bayes_ridge.data.values import row_count
 from bayes_ridge.display import number, table
 from bayes_ridge.model.basis import basis_for
 

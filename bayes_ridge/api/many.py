@@ -8,10 +8,11 @@ from bayes_ridge.api.defaults import build_model, for_response
 from bayes_ridge.api.fitting import fit_dataset
 from bayes_ridge.api.options import Noise, Options, Sigma, Sigma0
 from bayes_ridge.data.dataset import Dataset
-from bayes_ridge.data.inputs import as_responses, prepare
+from bayes_ridge.data.inputs import prepare
 from bayes_ridge.data.lazy import in_memory
 from bayes_ridge.data.responses import reduce_responses
 from bayes_ridge.data.streaming import Reduced
+from bayes_ridge.data.values import as_responses
 from bayes_ridge.engines.choice import solve
 from bayes_ridge.errors import InputError
 from bayes_ridge.results.fit import Fit

@@ -1,7 +1,6 @@
 """Check the user's arrays and frames once, and turn them into a dataset."""
 
-import math
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -19,6 +18,7 @@ from bayes_ridge.data.roles import Census, Roles, left_out_notes
 from bayes_ridge.data.rows import Matrix, dense_part, take_rows
 from bayes_ridge.data.sparse import SparseRows
 from bayes_ridge.data.table import Table, is_frame, is_pandas
+from bayes_ridge.data.values import as_matrix, as_vector, not_finite
 from bayes_ridge.errors import InputError, warn
 from bayes_ridge.formulas.terms import Formula
 from bayes_ridge.model.design import Design
@@ -45,7 +45,7 @@ def prepare(
     X = as_frame(X) if has_formula else X
     given = {"y": y, "sample_weight": sample_weight, "precision": precision}
     X, *values = in_memory(X, *(None if isinstance(value, str) else value for value in given.values()))
-    X = X if is_frame(X) else _matrix(X, keep_sparse and not (like and like.spread))
+    X = X if is_frame(X) else as_matrix(X, keep_sparse and not (like and like.spread))
     if 0 in X.shape:
         raise InputError(f"X is empty: its shape is {X.shape}. Give at least one row and one column.")
     is_array = not is_frame(X)
@@ -176,40 +176,11 @@ def new_rows(X: Any, design: Design, keep_sparse: bool = False) -> Matrix:
     if is_frame(X):
         matrix: Any = code_rows(Table.of(X), design)
     else:
-        matrix = _matrix(X, keep_sparse and not design.spread)
+        matrix = as_matrix(X, keep_sparse and not design.spread)
         matrix = _conform(matrix.T if np.ndim(X) == 1 and len(design.names) > 1 else matrix, design)
         matrix = code_rows(Table.of(_as_named(matrix)), design) if design.spread else matrix
     require_finite(matrix, design)
     return matrix
-
-
-def _numbers(name: str, value: Any) -> Array:
-    if hasattr(value, "toarray"):
-        require_room(math.prod(value.shape), f"This needs {name} as a dense array, which", "use fewer rows or columns")
-        value = value.toarray()
-    try:
-        if isinstance(value, np.ma.MaskedArray):
-            value = np.ma.filled(value.astype(float), np.nan)
-        array = np.asarray(value)
-        if array.dtype.kind in "OUS" or (array.itemsize > 8 and array.dtype.kind == "f") or not array.dtype.isnative:
-            array = array.astype(float)
-    except (TypeError, ValueError) as error:
-        raise InputError(
-            f"{name} must be a rectangular array of numbers with none missing ({error}). "
-            "For categories, give X as a data frame."
-        ) from error
-    if array.dtype.kind not in "fiub":
-        raise InputError(f"{name} must hold real numbers, but its type is {array.dtype}. Convert it to float.")
-    return array
-
-
-def _matrix(X: Any, keep_sparse: bool) -> Any:
-    if keep_sparse and hasattr(X, "tocsr") and X.ndim == 2 and X.dtype.kind in "fiub":
-        return SparseRows.of(X)
-    matrix = _numbers("X", X)
-    if matrix.ndim not in (1, 2):
-        raise InputError(f"X must have shape (rows, columns), got {matrix.shape}.")
-    return matrix[:, None] if matrix.ndim == 1 else matrix
 
 
 def _conform(matrix: Matrix, design: Design | None) -> Matrix:
@@ -218,61 +189,6 @@ def _conform(matrix: Matrix, design: Design | None) -> Matrix:
     if design and matrix.shape[1] != len(design.names):
         raise InputError(f"X has {matrix.shape[1]} column(s), but {len(design.names)} are needed, as in the fit.")
     return matrix
-
-
-def as_vector(name: str, value: Any, X: Any, n: int) -> Array:
-    vector = _numbers(name, value).astype(float, copy=False)
-    if vector.shape not in ((n,), (n, 1)):
-        raise InputError(f"{name} must have one value for each of X's {n:,} rows, but its shape is {vector.shape}.")
-    _require_paired(name, value, X)
-    vector = vector.ravel()
-    if not (finite := np.isfinite(vector)).all():
-        raise _not_finite(name, vector[finite.argmin()], f"row {finite.argmin() + 1}")
-    return vector
-
-
-def row_count(X: Any) -> int:
-    """Of an X that has not been checked yet."""
-    return X.shape[0] if getattr(X, "shape", ()) else len(X) if isinstance(X, list | tuple | range) else 1
-
-
-def as_responses(Y: Any, X: Any) -> tuple[list[Hashable], list[str], Array]:
-    """For each column of Y: what the user calls it, its name as text, and its values."""
-    (Y,) = in_memory(Y)
-    _require_paired("Y", Y, X)
-    Y = Y.to_frame() if is_pandas(Y, "Series") else as_frame(Y) if isinstance(Y, Mapping) else Y
-    if is_frame(Y):
-        names = (table := Table.of(Y)).names
-        keys, values = list(Y.columns) if is_pandas(Y) else list(names), table.numbers(names)
-    else:
-        values = _numbers("Y", Y).astype(float, copy=False)
-        values = values[:, None] if values.ndim == 1 else values
-        keys = list(range(values.shape[-1] if values.ndim else 0))
-        names = [f"y{k}" for k in keys]
-    if values.ndim != 2 or not keys or len(values) != row_count(X):
-        raise InputError(f"Y must have X's rows and a column for each response, but its shape is {values.shape}.")
-    if not (finite := np.isfinite(values)).all():
-        row, j = np.argwhere(~finite)[0]
-        raise _not_finite(f"Y's column {keys[j]!r}", values[row, j], f"row {row + 1}")
-    return keys, names, values
-
-
-def _require_paired(name: str, value: Any, X: Any) -> None:
-    labelled = all(is_pandas(item) or is_pandas(item, "Series") for item in (X, value))
-    if labelled and len(X) == len(value) and _labels_conflict(X.index, value.index):
-        raise InputError(
-            f"X and {name} have row labels in different orders, or only partly in common. Give {name}.loc[X.index] "
-            f"to pair them by label, or {name}.to_numpy() to pair them by position."
-        )
-
-
-def _labels_conflict(first: Any, second: Any) -> bool:
-    """Whether pairing by label and by position disagree. Labels 0, 1, 2, … may never have been chosen."""
-    if first.equals(second):
-        return False
-    first, second = first.to_flat_index(), second.to_flat_index()
-    common = first.isin(second)
-    return common.all() or (common.any() and not any(list(i) == list(range(len(i))) for i in (first, second)))
 
 
 def require_finite(X: Matrix, design: Design, lines: Array | None = None, place: str = "row") -> None:
@@ -285,14 +201,9 @@ def require_finite(X: Matrix, design: Design, lines: Array | None = None, place:
             i, j = np.argwhere(~finite)[0]
             row = rows.start + i + 1 if lines is None else lines[rows.start + i]
             name = design.predictor_of(np.flatnonzero(design.is_numeric)[j])
-            raise _not_finite(f"X's column {name!r}", numbers[rows][i, j], f"{place} {row}")
+            raise not_finite(f"X's column {name!r}", numbers[rows][i, j], f"{place} {row}")
 
     in_threads(check, blocks(len(numbers), numbers.shape[1], cells=2**21))
-
-
-def _not_finite(what: str, value: float, where: str) -> InputError:
-    kind = "a missing value (NaN)" if np.isnan(value) else "an infinite value"
-    return InputError(f"{what} has {kind} in {where} (counting from 1). Drop that row, or fill it in.")
 
 
 def require_size(n_rows: int, width: int) -> None:
@@ -316,7 +227,7 @@ def reduce_dataset(data: Dataset, other_responses: int = 0) -> Reduction:
     if not usable.all():
         require_finite(data.X, data.design, data.lines, data.place)
         if not (finite := np.isfinite(data.y)).all():
-            raise _not_finite(f"Column {data.target!r}", np.inf, data.where(finite.argmin()))
+            raise not_finite(f"Column {data.target!r}", np.inf, data.where(finite.argmin()))
         j = int(usable.argmin())
         name = (
             data.target if j == len(usable) - 1 else data.design.predictor_of(np.flatnonzero(data.design.is_numeric)[j])

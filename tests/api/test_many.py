@@ -1,6 +1,7 @@
 """`fit_many` gives what `fit` gives for each response."""
 
 import pickle
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -68,6 +69,17 @@ def test_the_estimator_takes_several_columns():
     alone = br.BayesRidge().fit(X, Y[:, 1])
     assert_allclose(np.array(model.predict(X, return_std=True))[:, :, 1], alone.predict(X, return_std=True), rtol=1e-6)
     assert_allclose(model.predict(X)[:, 2], X[:, 0], atol=1e-8)
+
+
+def test_the_responses_share_all_that_is_as_large_as_x():
+    X, y = simulate(1_500, 800)
+    X, Y = np.column_stack([X, np.ones(1_500)]), responses(y, 20)
+    tracemalloc.start()
+    found = br.fit_many(X, Y)
+    assert all(post.coef_sd[0] > 0 for post in found.values())
+    held = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert held < 20 * 8 * 800**2 / 2
 
 
 def test_an_error_names_the_response():

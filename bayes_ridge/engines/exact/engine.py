@@ -18,6 +18,7 @@ from bayes_ridge.engines.exact.draws import draw_posterior
 from bayes_ridge.engines.exact.flats import Flats
 from bayes_ridge.engines.exact.lattice import integrate_scales
 from bayes_ridge.engines.exact.leave_out import reweight_rows
+from bayes_ridge.engines.exact.marginals import Mixed
 from bayes_ridge.engines.exact.mixture import Linear, Mixture
 from bayes_ridge.engines.interface import Draws, LeaveOneOut, Marginals, ScaleSummary
 from bayes_ridge.engines.leave_out import ALONE, finish, improper
@@ -26,54 +27,17 @@ from bayes_ridge.model.model import Model, sigma0_name
 
 
 @dataclass(frozen=True)
-class _Marginals:
-    """`shift` + `linear` / `unit`. A `refined` mean takes the place of the mixture's own."""
-
-    mixture: Mixture
-    linear: Linear
-    unit: Array | float = 1.0
-    shift: Array | float = 0.0
-    refined: Array | None = None
-
-    def with_noise(self, noise: Array | float) -> "_Marginals":
-        found = replace(self, linear=replace(self.linear, noise=self.linear.noise + noise))
-        vars(found).update(_mean=self._mean, _variance=self._variance + self.mixture.noise_variance(noise))
-        return found
-
-    @cached_property
-    def _mean(self) -> Array:
-        return self.mixture.mean(self.linear)
-
-    @cached_property
-    def _variance(self) -> Array:
-        return self.mixture.variance(self.linear)
-
-    @cached_property
-    def mean(self) -> Array:
-        return self.shift + self._mean / self.unit if self.refined is None else self.refined
-
-    @cached_property
-    def sd(self) -> Array:
-        return np.sqrt(self._variance) / self.unit
-
-    def quantiles(self, probabilities: Sequence[float]) -> Array:
-        return self.shift + self.mixture.quantiles(self.linear, probabilities, self._mean, self._variance) / self.unit
-
-    def cdf(self, x: Array) -> Array:
-        return self.mixture.cdf(self.linear, (x - self.shift) * self.unit)
-
-
-@dataclass(frozen=True)
 class _Coefficients:
     """Their means cost one product with V. All else needs V itself, which is dear for wide data, and so waits."""
 
     engine: "ExactEngine"
 
-    @cached_property
-    def _whole(self) -> _Marginals:
+    @property
+    def _whole(self) -> Mixed:
+        """As large as V, which many responses may share, so it is not kept."""
         engine, S = self.engine, self.engine.spectrum
         if engine.model.basis.matrix is None and not engine.flats:
-            return _Marginals(engine.mixture, Linear(S.V, S.V**2, S.untouched()), S.unit)
+            return Mixed(engine.mixture, Linear(S.V, S.V**2, S.untouched()), S.unit)
         from scipy import sparse
 
         return engine.contrasts(sparse.eye_array(engine.model.design.width, format="csr"))
@@ -85,7 +49,7 @@ class _Coefficients:
             return self._whole.mean if engine.flats else engine.state["coef"]
         return engine.model.basis.to_features(S.directions.expand(engine.mixture.solution) / S.unit)
 
-    @property
+    @cached_property
     def sd(self) -> Array:
         return self._whole.sd
 
@@ -158,13 +122,13 @@ class ExactEngine:
             covariance = flats.rest @ covariance @ flats.rest.T + noise * flats.root @ flats.root.T
         return expand(expand(covariance).T)
 
-    def contrasts(self, A: Any) -> _Marginals:
+    def contrasts(self, A: Any) -> Mixed:
         S, X = self.spectrum, self.model.basis.rows(A)
         if not self.flats:
-            return _Marginals(self.mixture, Linear.of(S, X / S.unit))
+            return Mixed(self.mixture, Linear.of(S, X / S.unit))
         flat = X @ self.flats.root
         linear = Linear.of(S, X @ self.flats.rest / S.unit, squared_norms(flat))
-        return _Marginals(self.mixture, linear, shift=flat @ self.flats.fitted)
+        return Mixed(self.mixture, linear, shift=flat @ self.flats.fitted)
 
     def responses(self, X: Matrix, noise: Array | float, fresh: Array | None = None) -> tuple[Marginals, Marginals]:
         average = self._mean_response(self.model.basis.rows(X))
@@ -174,14 +138,14 @@ class ExactEngine:
             )
         return average, average.with_noise(noise)
 
-    def _mean_response(self, X: Array) -> _Marginals:
+    def _mean_response(self, X: Array) -> Mixed:
         S = self.spectrum
         if not self.flats:
-            return _Marginals(self.mixture, Linear.of_rows(S, X), shift=S.centre[-1])
+            return Mixed(self.mixture, Linear.of_rows(S, X), shift=S.centre[-1])
         deviation = self.flats.centred(X, S.intercept)
         flat = deviation @ self.flats.root
         linear = Linear.of(S, deviation @ self.flats.rest / S.unit, S.intercept_variance + squared_norms(flat))
-        return _Marginals(self.mixture, linear, shift=self._level + flat @ self.flats.fitted)
+        return Mixed(self.mixture, linear, shift=self._level + flat @ self.flats.fitted)
 
     @property
     def _level(self) -> float:
