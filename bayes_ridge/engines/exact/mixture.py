@@ -79,17 +79,21 @@ class Mixture:
         return self.lattice.rule.weight.sum(axis=1) @ self.spectrum.solution(self.lattice.rule.lam)
 
     @cached_property
-    def _basis_moments(self) -> tuple[Array, Array]:
-        """In the basis V: the mean conditional variance, and a factor of the rest (r, q)."""
-        S, rule = self.spectrum, self.lattice.rule
-        within = squared_norms(np.sqrt(rule.weight) * rule.sigma) @ (1 / S.precision(rule.lam))
-        return within, (S.solution(rule.lam) - self.solution).T * np.sqrt(rule.weight.sum(axis=1))
+    def _within(self) -> Array:
+        """The mean conditional variance in the basis V."""
+        rule = self.lattice.rule
+        return squared_norms(np.sqrt(rule.weight) * rule.sigma) @ (1 / self.spectrum.precision(rule.lam))
+
+    def _between(self) -> Array:
+        """A factor (r, l) of the rest of the covariance."""
+        rule = self.lattice.rule
+        return (self.spectrum.solution(rule.lam) - self.solution).T * np.sqrt(rule.weight.sum(axis=1))
 
     @cached_property
     def _thin_between(self) -> Array:
         """The same factor with fewer columns: a smooth curve in λ spans only a few directions."""
-        within, between = self._basis_moments
-        relative = between / np.sqrt(within)[:, None]
+        between = self._between()
+        relative = between / np.sqrt(self._within)[:, None]
         values, vectors = np.linalg.eigh(relative.T @ relative)
         return between @ vectors[:, values > 1e-13]
 
@@ -98,10 +102,8 @@ class Mixture:
 
     def variance(self, f: Linear) -> Array:
         """The variance of each function; inf where it does not exist."""
-        within, between = self._basis_moments
-        if f.A.size > 10 * between.shape[1] ** 2:
-            between = self._thin_between
-        variance = f.squares @ within + squared_norms((between.T @ f.A.T).T)
+        between = self._thin_between if f.A.size > 10 * len(self.lattice.t) ** 2 else self._between()
+        variance = f.squares @ self._within + squared_norms((between.T @ f.A.T).T)
         if self.lattice.tails.both <= 2:
             variance[variance > 0] = np.inf
         if (prior := f.outside > 0).any():
@@ -113,8 +115,8 @@ class Mixture:
 
     def covariance(self) -> Array:
         """The covariance of w · unit, (p, p), supposing that it is finite."""
-        S, (within, between) = self.spectrum, self._basis_moments
-        root = np.hstack([S.V * np.sqrt(within), S.V @ between])
+        S = self.spectrum
+        root = np.hstack([S.V * np.sqrt(self._within), S.V @ self._between()])
         covariance = root @ root.T
         if S.rank < S.p and np.isfinite(prior := self.lattice.mean_square_sigma0):
             untouched = S.untouched()
