@@ -96,7 +96,9 @@ class FastForm:
         model = self.guide.model
         with pm.Model() as fast:
             d = {name: pm.Data(name, value) for name, value in self.data.items()}
-            found = {name: _scale(f"scale{k}", scale, d) for k, (name, scale) in enumerate(model.scales.items())}
+            factor, shape_jacobian = self.noise_shape(d)
+            sizes = d | {"scale0_size": d["scale0_size"] * factor} if model.sigma.learned else d
+            found = {name: _scale(f"scale{k}", scale, sizes) for k, (name, scale) in enumerate(model.scales.items())}
             sigma, sigma0s = found["sigma"][0], [found[name][0] for name in model.shrunk]
             shrunk = d["member"].sum(axis=1)
             prior_sd = d["member"] @ pt.stack(sigma0s) + (1 - shrunk) if sigma0s else 1 - shrunk
@@ -110,9 +112,13 @@ class FastForm:
             v = pm.Deterministic("v", v)
             if sigma0s:
                 pm.Potential("prior", shrunk @ pm.logp(pm.Normal.dist(0, prior_sd / d["unit"]), v))
-            jacobian += self.likelihood(d, v, sigma, spare)
+            jacobian += shape_jacobian + self.likelihood(d, v, sigma, spare)
             pm.Potential("jacobian", jacobian + sum(stretch for _, stretch in found.values()))
         return fast
+
+    def noise_shape(self, d: dict[str, Any]) -> tuple[Any, Any]:
+        """Add any ν or ρ to the model. Return the factor by which σ tends to move with it, and its log Jacobian."""
+        return 1, 0
 
     def likelihood(self, d: dict[str, Any], v: Any, sigma: Any, spare: Any) -> Any:
         """Add the intercept and the likelihood to the model, and return the log Jacobian of their coordinates."""

@@ -97,7 +97,6 @@ def run_nuts(
     rng: np.random.Generator,
     tune: int | None = None,
     acceptance: float | None = None,
-    adaptation: str = "diag",
 ) -> tuple[dict[str, Array], dict[str, Array]]:
     """Draws of w, the intercept and the scales, chain after chain; and the sampler's statistics (chain, draw)."""
     from nutpie.compiled_pyfunc import from_pyfunc
@@ -134,7 +133,6 @@ def run_nuts(
             chains=chains,
             seed=int(rng.integers(2**32)),
             target_accept=acceptance,
-            adaptation=adaptation,
         )
     results = np.split(
         trace.posterior["results"].values.reshape(chains * draws, -1), np.cumsum(list(outputs.values()))[:-1], axis=1

@@ -92,8 +92,9 @@ class RowsForm(FastForm):
             fitted = _add_product(fitted, d["levels"], d["levels_at"], effects) - d["coded_centre"] @ v
         noise, jacobian = self._noise_parameters(d, spare)
         if model.intercept:
-            rho, weight = noise.get("rho"), d["weight"]
-            if rho is not None:  # correlated rows say less about the level
+            weight = d["weight"]
+            if isinstance(model.noise, AR1):  # correlated rows say less about the level
+                rho = noise["rho"]
                 weight = pt.mean(d["root"] ** 2) * (cases * (1 - rho) + 2 * rho) / (1 + rho)
             level, sd = pm.Flat("level"), pm.Deterministic("level_sd", sigma / pt.sqrt(weight))
             pm.Deterministic("intercept", d["centre"][-1] - d["centre"][:-1] @ v + sd * level)
@@ -116,22 +117,30 @@ class RowsForm(FastForm):
         pm.Potential("likelihood", log_density)
         return jacobian
 
-    def _noise_parameters(self, d: dict[str, Any], spare: Any) -> tuple[dict[str, Any], Any]:
-        """ν or ρ and γ, each about its central value and with its prior; and their log Jacobian."""
-        found, jacobian = {name: d[f"{name}_central"] for name in self.noise}, 0
+    def noise_shape(self, d: dict[str, Any]) -> tuple[Any, Any]:
+        """The data pin down σ (ν + 1) / ν, or the innovations' sd σ √(1 − ρ²), whatever ν or ρ is."""
         if "nu" in self._free:
-            found["nu"] = found["nu"] * pt.exp(pm.Flat("nu_x"))
-            pm.Potential("nu_prior", pm.logp(pm.Gamma.dist(*NU_PRIOR), found["nu"]))
-            jacobian += pt.log(found["nu"])
+            central = d["nu_central"]
+            nu = pm.Deterministic("nu", central * pt.exp(pm.Flat("nu_x")))
+            pm.Potential("nu_prior", pm.logp(pm.Gamma.dist(*NU_PRIOR), nu))
+            return (1 + 1 / central) / (1 + 1 / nu), pt.log(nu)
         if "rho" in self._free:
-            found["rho"] = pt.tanh(pt.arctanh(found["rho"]) + pm.Flat("rho_x"))
+            central = pt.arctanh(d["rho_central"])
+            angle = central + pm.Flat("rho_x")
+            pm.Deterministic("rho", pt.tanh(angle))
             pm.Potential("rho_prior", pt.as_tensor(math.log(0.5)))
-            jacobian += pt.log1p(-(found["rho"] ** 2))
-        if "gamma" in self._free:
-            found["gamma"] = found["gamma"] + d["gamma_root"] @ spare
-            pm.Potential("gamma_prior", pm.logp(pm.Normal.dist(0, 1), found["gamma"]).sum())
-            jacobian += pt.log(pt.diag(d["gamma_root"])).sum()
-        return {name: pm.Deterministic(name, value) for name, value in found.items()}, jacobian
+            return pt.cosh(angle) / pt.cosh(central), -2 * pt.log(pt.cosh(angle))
+        return 1, 0
+
+    def _noise_parameters(self, d: dict[str, Any], spare: Any) -> tuple[Any, Any]:
+        """Add γ, and whatever is held, to the model. Return the model, which has them all by name, and γ's Jacobian."""
+        for name in sorted(self.noise.keys() - self._free):
+            pm.Deterministic(name, d[f"{name}_central"])
+        if "gamma" not in self._free:
+            return pm.modelcontext(None), 0
+        gamma = pm.Deterministic("gamma", d["gamma_central"] + d["gamma_root"] @ spare)
+        pm.Potential("gamma_prior", pm.logp(pm.Normal.dist(0, 1), gamma).sum())
+        return pm.modelcontext(None), pt.log(pt.diag(d["gamma_root"])).sum()
 
 
 def _add_product(start: Any, entries: Any, at: Any, vector: Any) -> Any:

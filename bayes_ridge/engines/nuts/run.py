@@ -19,8 +19,7 @@ from bayes_ridge.sampling.inference import run_nuts
 from bayes_ridge.sampling.rows_form import RowsForm
 
 CHAINS = 4
-_ATTEMPTS = ((1000, 400, 0.88), (2500, 1500, 0.99))  # draws, tuning steps, target acceptance
-_MOST_ROTATED = 100  # columns, up to which it pays to let the sampler learn that σ moves with ρ or ν
+_ATTEMPTS = ((1000, 400, 0.85), (3000, 600, 0.85), (2500, 1500, 0.99))  # draws, tuning steps, target acceptance
 _RHAT, _LEAST_ESS = 1.01, 400  # as Vehtari et al. (2021) recommend for four chains
 _RIVAL_NATS, _APART = 2.5, 5  # a peak within this of the best, and this many σ from it over all rows, must be visited
 
@@ -44,13 +43,16 @@ def sample(
     typical, low = scales(best.reduction)
     noise = {name: value for name, value in best.values.items() if name != "sigma"}
     form = RowsForm(Ridge.at(model, best.reduction, typical), best.reduction, typical, low, data, noise)
-    adaptation = "low_rank" if len(model.unit) <= _MOST_ROTATED else "diag"
+    diverged_at = None
     for draws, tune, acceptance in _ATTEMPTS:
-        values, statistics = run_nuts(form, draws, CHAINS, rng, tune, acceptance, adaptation)
+        if acceptance == diverged_at:  # more draws are no cure for that
+            continue
+        values, statistics = run_nuts(form, draws, CHAINS, rng, tune, acceptance)
         problem = _problem(values, statistics) or _unvisited(model, data, values, best, others)
         if not problem:
             values |= {f"stats.{name}": own.ravel() for name, own in statistics.items()}
             return {name: np.ascontiguousarray(own, float) for name, own in values.items()}
+        diverged_at = acceptance if statistics["diverging"].any() else None
     raise InputError(
         f"NUTS did not converge, even with smaller steps and more of them: {problem}. The data may say too little for "
         "this model. Fix a parameter, such as sigma0 or a Student-t's ν, or use fewer terms."
