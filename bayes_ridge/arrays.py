@@ -74,6 +74,18 @@ def in_threads[T, R](work: Callable[[T], R], items: Iterable[T]) -> list[R]:
         return found + [future.result() for future in running]
 
 
+def one_ahead[T](items: Iterator[T]) -> Iterator[T]:
+    """The items, each made in another thread while the one before it is used."""
+    if thread_count() == 1:
+        yield from items
+        return
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = pool.submit(next, items, None)
+            yield item
+
+
 def frozen(values: Array) -> Array:
     """A read-only copy, for a result to hold."""
     copy = np.array(values)

@@ -1,6 +1,7 @@
 """The data sets that ship with the command line."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -45,6 +46,7 @@ def _ill_conditioned() -> Example:
 _EXAMPLES = {"simulated": _simulated, "diabetes": _diabetes, "ill-conditioned": _ill_conditioned}
 
 
+@cache
 def load_example(name: str) -> Example:
     if name not in _EXAMPLES:
         raise InputError(f"There is no example {name!r}. Choose from {quoted(_EXAMPLES)}.")

@@ -1,5 +1,6 @@
 """Mixed models and smooths against their usual tools. A row is left out if its peer is not installed."""
 
+import logging
 import shutil
 import sys
 import warnings
@@ -42,6 +43,7 @@ def schools() -> Iterator[Result]:
         import bambi
 
         warnings.filterwarnings("ignore", category=FutureWarning, module="bambi")
+        logging.getLogger("pymc").setLevel(logging.WARNING)
         times, (_, draws) = race(
             lambda: posterior(formula, table),
             lambda: bambi.Model(formula, table).fit(inference_method="nutpie", chains=4, progressbar=False),

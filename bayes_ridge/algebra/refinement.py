@@ -68,12 +68,11 @@ def _product(parts: list[Array], vector: Array, bits: int) -> tuple[Array, Array
     """sum(parts) @ vector, as a rounded value and what the rounding left out."""
     unit = _power_of_two(np.abs(vector).max())
     pieces = np.array(_slices(vector / unit, bits))
-    high, low = np.zeros(len(parts[0])), np.zeros(len(parts[0]))
-    for part in parts:
-        for term in pieces @ part.T:
-            high, error = _two_sum(high, term)
-            low += error
-    return _two_sum(high * unit, low * unit)
+    first, second, third = (pieces @ part.T for part in parts)
+    high, error = _two_sum(first[0], first[1])
+    high, further = _two_sum(high, second[0])
+    small = first[2] + second[1] + second[2] + third.sum(axis=0)  # these lie 2 · bits down, where rounding is harmless
+    return _two_sum(high * unit, (error + further + small) * unit)
 
 
 def _slices(values: Array, bits: int) -> list[Array]:

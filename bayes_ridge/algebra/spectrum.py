@@ -179,7 +179,7 @@ def _decompose(scatter: Scatter, responses: int, intercept: bool, unit: Array, c
         rss = np.where(residual > error[p:] + np.sqrt(squared_norms(coef * error[:p])), residual**2, 0)
 
     def of(k: int) -> Spectrum:
-        own = np.append(np.arange(p), p + k)
+        own = np.append(np.arange(p), p + k) if k else slice(p + 1)
         return Spectrum(
             n,
             cases - intercept,

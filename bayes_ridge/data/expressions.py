@@ -74,6 +74,10 @@ class Evaluator:
             raise InputError(f"{node} has several columns, so it cannot stand inside a function or in arithmetic.")
         return self.numbers(node)
 
+    def learn(self, node: Node) -> None:
+        """Find a stateful call's state, without its columns."""
+        self._state(node, self.vector(node.parts[0]))
+
     def _state(self, node: Node, x: Array) -> Array:
         if str(node) not in self.state:
             if self.counts is None:

@@ -37,7 +37,7 @@ class Plan:
     def learned_from(self, table: Table, counts: Array | None) -> "Plan":
         evaluator = Evaluator(table, {}, {}, np.ones(len(table)) if counts is None else counts)
         for node in self.stateful:
-            evaluator.numbers(node)
+            evaluator.learn(node)
         return replace(self, state=evaluator.state)
 
     def design(self, table: Table) -> Design:

@@ -98,7 +98,9 @@ class Table:
             return np.asarray(self.frame[:, list(names)].to_numpy(), float)  # pandas can often do this with no copy
         values = np.empty((len(self), len(names)), order="F")
         for j, name in enumerate(names):
-            if self._schema[name].is_numeric() or self._schema[name] == nw.Boolean:
+            if self._schema[name] == nw.Float64:
+                values[:, j] = self.frame.get_column(name).to_numpy()
+            elif self._schema[name].is_numeric() or self._schema[name] == nw.Boolean:
                 values[:, j] = self.frame.get_column(name).cast(nw.Float64).to_numpy()
             elif (kind := self.kind(name)) != Kind.EMPTY:
                 raise InputError(f"Column {name!r} must hold numbers, but its type says that it is {kind.value}.")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from bayes_ridge.arrays import Array
+from bayes_ridge.arrays import Array, one_ahead
 from bayes_ridge.data.roles import is_named_like_labels
 from bayes_ridge.data.table import Table
 from bayes_ridge.files.cells import Cells, without_totals
@@ -66,7 +66,7 @@ class TextTable:
         return survey
 
     def _cells(self, plain: Collection[str]) -> Iterator[Cells]:
-        batches = itertools.chain([self.source.head], self.source.rest(plain))
+        batches = itertools.chain([self.source.head], one_ahead(iter(self.source.rest(plain))))
         cells = (Cells.of(batch, self.source.point_is_usual) for batch in batches)
         return cells if self.dialect.predicting else without_totals(cells, self.source)
 

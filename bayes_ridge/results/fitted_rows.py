@@ -66,11 +66,13 @@ def each_case(data: Dataset) -> Array:
     """For pointwise output: each row's position, as often as it is counted."""
     if data.row_counts.sum() > limits.CELLS / 4:
         raise InputError(f"The weights stand for {data.row_counts.sum():,.0f} rows, too many to list one by one.")
-    return np.repeat(np.arange(len(data.y)), data.row_counts.astype(int))
+    rows = np.arange(len(data.y))
+    return rows if data.counts is None else np.repeat(rows, data.counts.astype(int))
 
 
 def elpd_data(fit: Fit, data: Dataset) -> "ELPDDataLOO":
     """Leave-one-out densities of the observed values, in the container of `az.loo`. Only PSIS has Pareto k."""
+    import pandas as pd
     import xarray as xr
     from arviz_stats.utils import ELPDDataLOO
 
@@ -90,7 +92,7 @@ def elpd_data(fit: Fit, data: Dataset) -> "ELPDDataLOO":
         scale="log",
         warning=False,
         good_k=None,
-        elpd_i=xr.DataArray(pointwise[rows], coords={"row": np.arange(len(rows))}, name="elpd_i"),
+        elpd_i=xr.DataArray(pointwise[rows], coords={"row": pd.RangeIndex(len(rows))}, name="elpd_i"),
     )
     if loo.pareto_k is None:
         return result
