@@ -12,4 +12,4 @@ WORKBOOK_BYTES = 1_000_000_000  # unpacked; a workbook cannot be streamed
 LINE_CHARACTERS = 50_000_000  # one line of a text file
 FORMULA_CHARACTERS, FORMULA_DEPTH = 100_000, 50
 TRIAL_COLUMNS = 500  # up to which the report fits a remedy before it offers it
-TRIAL_SCALES = 20  # likewise, for a remedy that adds smooths
+TRIAL_SCALES = 20  # likewise, for a remedy that adds smooths; past it, Student-t noise is not offered

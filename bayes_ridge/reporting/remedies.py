@@ -23,6 +23,7 @@ _MOST_SPELLED, _MOST_SMOOTHS = 12, 3
 _ADVICE = {
     Cure.OTHER_PREDICTORS: "Mend any other warning first. Beyond that, it takes other predictors or more rows.",
     Cure.GROUPS: "If the rows come in groups, add (1 | group) to the formula. AR(1) takes single rows, with no gaps.",
+    Cure.STUDENT: "Heavy tails may help, if there are few scales to learn: beside dozens, the sampler can fail.",
     Cure.CENTRE: "Centre a predictor before taking its powers, or use poly(x, k) or s(x) in a formula.",
     Cure.BINARY: "A response with two values needs logistic regression, which this library does not fit.",
     Cure.DISCRETE: "It needs a model for counts or for ordered categories, which this library does not fit.",
@@ -55,7 +56,11 @@ class Doctor:
         )
         remedies = [remedy for remedy in offers if remedy]
         if not remedies:
-            advice = [_ADVICE[cure] for cure in finding.cures if cure in _ADVICE]
+            advice = [
+                _ADVICE[cure]
+                for cure in finding.cures
+                if cure in _ADVICE and not (cure is Cure.STUDENT and self.model.noise)
+            ]
             remedies = [
                 Remedy(
                     " ".join(advice)
@@ -86,7 +91,7 @@ class Doctor:
                     yield text, Change(own=name, is_flat=cure is Cure.NO_SHRINKAGE)
         elif len(model.unit) > limits.VERIFY_COLUMNS:
             return
-        elif cure is Cure.STUDENT and not model.noise:
+        elif cure is Cure.STUDENT and not model.noise and len(model.learned) <= limits.TRIAL_SCALES:
             yield "Allow heavy tails", Change(noise="student")
         elif cure is Cure.AR1 and not model.noise and data.counts is None and (np.diff(data.row_lines) == 1).all():
             yield "If the rows are in order of time, allow each error to follow the last", Change(noise="ar1")
