@@ -61,9 +61,10 @@ def fit_responses(
         own = replace(data, y=y, target=name)
         try:
             if first is None:
-                first = *build_model(options, Reduced(data.design, reduction, name), own), reduction
-            model = for_response(first[0], options, first[2], reduction, name)
-            found[key] = Fit(model, reduction, solve(model, reduction, own, options.seed), data.notes + first[1])
+                template, notes = build_model(options, Reduced(data.design, reduction, name), own)
+                first = reduction
+            model = for_response(template, options, first, reduction, name)
+            found[key] = Fit(model, reduction, solve(model, reduction, own, options.seed), data.notes + notes)
         except InputError:
             try:
                 found[key] = alone(own, options)

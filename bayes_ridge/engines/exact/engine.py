@@ -45,8 +45,10 @@ class _Coefficients:
     @cached_property
     def mean(self) -> Array:
         engine, S = self.engine, self.engine.spectrum
-        if "coef" in engine.state or engine.flats:
-            return self._whole.mean if engine.flats else engine.state["coef"]
+        if engine.flats:
+            return self._whole.mean
+        if "coef" in engine.state:
+            return engine.state["coef"]
         return engine.model.basis.to_features(S.directions.expand(engine.mixture.solution) / S.unit)
 
     @cached_property

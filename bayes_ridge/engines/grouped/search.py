@@ -150,9 +150,8 @@ def _correlation_root(scores: Array, weight: Array) -> Array:
     centred = scores - weight @ scores
     covariance = (centred.T * weight) @ centred + 1e-12 * np.eye(scores.shape[1])
     correlation = covariance / np.sqrt(np.outer(np.diag(covariance), np.diag(covariance)))
-    noise = max(2, 2 * math.log(max(len(correlation), 1))) * (
-        weight @ weight
-    )  # among many pairs, some look strong by chance
+    # Among many pairs, some look strong by chance.
+    noise = max(2, 2 * math.log(max(len(correlation), 1))) * (weight @ weight)
     correlation *= 0.95 * correlation**4 / (correlation**4 + (2 * noise) ** 2)
     np.fill_diagonal(correlation, 0)
     correlation /= max(1, -np.linalg.eigvalsh(correlation)[0] / 0.95)
